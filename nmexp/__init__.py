@@ -1,0 +1,1 @@
+"""Machine-translation experiments as INI files."""

@@ -1,0 +1,1 @@
+"""Text, vocabularies, datasets and batches."""

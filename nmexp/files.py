@@ -1,0 +1,86 @@
+"""Reading lines and writing files, the same way everywhere."""
+
+import gzip
+import io
+import os
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from nmexp.errors import UserError
+
+MAX_LINE_CHARACTERS = 1_000_000
+SAVE_AS_UTF8 = "Save it as UTF-8."
+
+
+def open_bytes(path: Path) -> IO[bytes] | gzip.GzipFile:
+    """Open for reading; a name that ends in .gz is decompressed."""
+    return gzip.GzipFile(path) if path.suffix == ".gz" else path.open("rb")
+
+
+def read_lines(path: Path, encoding: str = "utf-8", remedy: str = SAVE_AS_UTF8) -> Iterator[str]:
+    """The lines of a plain or gzip file. `remedy` ends the message about undecodable bytes."""
+    try:
+        with open_bytes(path) as stream:
+            yield from decode_lines(stream, str(path), encoding, remedy)
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise UserError(f"{path}: not a whole gzip file ({error}). Copy it again.") from None
+    except OSError as error:
+        raise UserError(f"{path}: cannot be read: {error.strerror}.") from None
+
+
+def decode_lines(
+    stream: IO[bytes] | gzip.GzipFile,
+    name: str,
+    encoding: str = "utf-8",
+    remedy: str = SAVE_AS_UTF8,
+) -> Iterator[str]:
+    """Only LF ends a line, as for `wc -l`. A CR before it and a byte order mark are dropped."""
+    text = io.TextIOWrapper(stream, encoding=encoding, newline="\n")
+    number = 0
+    try:
+        while line := text.readline(MAX_LINE_CHARACTERS + 2):
+            number += 1
+            line = line.removesuffix("\n")
+            if len(line) > MAX_LINE_CHARACTERS:
+                raise UserError(
+                    f"{name}:{number}: the line is longer than {MAX_LINE_CHARACTERS:,} "
+                    "characters. Put one sentence on each line, ended by LF."
+                )
+            # Concatenated files have byte order marks in the middle.
+            yield line.removesuffix("\r").removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        number += error.object.count(b"\n", 0, error.start) + 1
+        raise UserError(
+            f"{name}:{number}: byte 0x{error.object[error.start]:02x} is not valid {encoding}. "
+            f"{remedy}"
+        ) from None
+
+
+@contextmanager
+def written_aside(path: Path) -> Iterator[Path]:
+    """Yield a temporary name that becomes `path` only if the block succeeds."""
+    if path.is_relative_to("/dev") and not path.is_relative_to("/dev/shm"):
+        yield path  # /dev/stdout and its kind cannot be replaced.
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    aside = path.with_name(f".{os.getpid()}.{path.name}")
+    aside.unlink(missing_ok=True)
+    try:
+        yield aside
+        with aside.open("rb") as written:
+            os.fsync(written.fileno())
+        aside.replace(path)
+    finally:
+        aside.unlink(missing_ok=True)
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    """Write UTF-8 lines, whole or not at all; a name that ends in .gz is compressed."""
+    opener = gzip.open if path.suffix == ".gz" else open
+    # Appending, since a redirected /dev/stdout must not be truncated.
+    with written_aside(path) as aside, opener(aside, "at", encoding="utf-8", newline="\n") as out:
+        out.writelines(f"{line}\n" for line in lines)
