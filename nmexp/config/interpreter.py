@@ -1,0 +1,150 @@
+"""A file with its bases and overrides, ready to be built."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TypeVar, cast
+
+from nmexp.config import inheritance
+from nmexp.config.builder import Builder, no_such_section
+from nmexp.config.catalog import Catalog, Importer
+from nmexp.config.document import DEFAULT, MAIN, VARS
+from nmexp.config.dump import dump
+from nmexp.config.mistakes import ConfigError, Mistake, Place, in_reading_order
+from nmexp.config.overrides import read_overrides
+from nmexp.config.variables import Evaluator
+from nmexp.errors import suggest
+
+Main = TypeVar("Main")
+
+
+def read_config(
+    path: Path,
+    catalog: Catalog,
+    *,
+    settings: Sequence[str] = (),
+    variables: Sequence[str] = (),
+    unused_variables_ok: bool = False,
+) -> "Config":
+    """Mistakes wait for `build_main`, unless a file is unreadable or past a limit."""
+    return Config(path, catalog, settings, variables, unused_variables_ok)
+
+
+class Config:
+    def __init__(
+        self,
+        path: Path,
+        catalog: Catalog,
+        settings: Sequence[str],
+        variables: Sequence[str],
+        unused_variables_ok: bool,
+    ) -> None:
+        self.path = path
+        self.warnings: list[Mistake] = []  # Filled by a successful `build_main`.
+        self._unused_variables_ok = unused_variables_ok
+        self._overrides = read_overrides(settings, variables)
+        self._document = self._overrides.over(inheritance.read_with_bases(path))
+        self._importer = Importer(self._document.folders)
+        self._resolve = partial(catalog.resolve, importer=self._importer)
+        inheritance.flatten_sections(self._document)
+        inheritance.drop_keys_of_replaced_classes(self._document, self._resolve)
+        inheritance.give_output_its_suffix(self._document)
+        self._evaluator = Evaluator(self._document)
+        self._builder = Builder(self._document, self._evaluator, self._resolve)
+        self._is_checked = False
+
+    @property
+    def objects(self) -> Mapping[str, object]:
+        """The sections built so far, by name."""
+        return self._builder.objects
+
+    @property
+    def used_variables(self) -> set[str]:
+        """The names in `[vars]` or from `-v` that the sections built so far use."""
+        visited = self._builder.mistakes.keys()
+        evaluated = [*self._evaluator.values, *self._evaluator.failures]
+        return self._evaluator.variables_used_by(key for key in evaluated if key[0] in visited)
+
+    def build_main(self, schema: type[Main]) -> Main:
+        """Build `[main]` as `schema`, with all it refers to, or raise every mistake at once."""
+        document = self._document
+        mistakes = list(document.mistakes)
+        for name in document.sections.keys() & {VARS, DEFAULT}:
+            mistakes += document.sections[name].mistakes
+        if MAIN not in document.sections:
+            near = [name for name in document.sections if suggest(name, [MAIN])]
+            place = document.sections[near[0]].place if near else Place(str(self.path), 1)
+            raise ConfigError([*mistakes, place.mistake("the file has no section [main].")])
+        self._builder.build(MAIN, schema)
+        mistakes += self._builder.mistakes_under(MAIN)
+        # Past a broken value there is no telling what was meant to be used.
+        if self._builder.followed_every_value:
+            mistakes += self._idle_overrides()
+        if mistakes:
+            raise ConfigError(mistakes)
+        self.warnings = in_reading_order(self._check_unused())
+        self._is_checked = True
+        return cast(Main, self.objects[MAIN])
+
+    def build_section(self, name: str) -> object:
+        """One section, shared with all that refer to it. `build_main` then counts it as used."""
+        if name not in self.objects:
+            if name not in self._document.buildable():
+                cause = no_such_section(name, self._document)
+                raise ConfigError([Place(str(self.path)).mistake(cause)])
+            if name not in self._builder.mistakes:
+                self._builder.build(name)
+            if name not in self.objects:
+                raise ConfigError(self._builder.mistakes_under(name))
+        return self.objects[name]
+
+    def mistake(self, owner: object, key: str, cause: str) -> Mistake:
+        """A mistake found later, at a key of the section that built `owner`, else of `[main]`."""
+        name = next((name for name, built in self.objects.items() if built is owner), MAIN)
+        if name not in self._document.sections:
+            return Place(str(self.path), key=key).mistake(cause)
+        return self._document.sections[name].place_of(key).mistake(cause)
+
+    def dump(self) -> str:
+        """One INI file that builds equal objects wherever and whenever it is read."""
+        folders = self._importer.used_folders
+        return dump(self._document, self._evaluator, folders, settled=self._is_checked)
+
+    def _used_sections(self) -> set[str]:
+        visited = self._builder.mistakes.keys()
+        bases = {base for name in visited for base in self._document.sections[name].bases}
+        return {*visited, *bases, VARS, DEFAULT}
+
+    def _idle_overrides(self) -> Iterator[Mistake]:
+        """An override that changes nothing would pass a baseline off as an ablation."""
+        sections, variables = self._used_sections(), self.used_variables
+        for name, section in self._overrides.sections.items():
+            for key, entry in section.entries.items():
+                if name not in sections:
+                    hint = suggest(name, sections)
+                    yield entry.place.mistake(f"[main] reaches no section [{name}].{hint}")
+                elif name == VARS and key not in variables and not self._unused_variables_ok:
+                    yield entry.place.mistake(
+                        f"nothing uses the variable.{suggest(key, variables)}"
+                    )
+
+    def _check_unused(self) -> Iterator[Mistake]:
+        """Users' constructors may be costly, so what is not used is checked but never called."""
+        checker = Builder(self._document, self._evaluator, self._resolve, dry=True)
+        checker.objects.update(self.objects)
+        used = self._used_sections()
+        try:
+            for name in self._document.buildable():
+                if name not in used:
+                    yield self._document.sections[name].place.mistake("the section is not used.")
+                    if name not in checker.mistakes:
+                        checker.build(name)
+            yield from self._evaluator.evaluate_section(VARS)
+        except ConfigError as past_limit:
+            yield from past_limit.mistakes
+        for mistakes in checker.mistakes.values():
+            yield from mistakes
+        taken = {key for section, key in self._evaluator.values if section != DEFAULT}
+        for key, entry in self._document.entries(DEFAULT).items():
+            if key not in taken:
+                yield entry.place.mistake("no section takes the key.")
