@@ -34,7 +34,7 @@ def write_arpa(path: Path, counts: Counts, weights: Sequence[Weights]) -> None:
 
 def _blocks(counts: Counts, weights: Sequence[Weights]) -> Iterator[bytes]:
     spellings = [word.encode() for word in counts.words]
-    letters = b"".join(spellings)
+    letters = bytearray().join(spellings)
     starts = np.cumsum([0, *map(len, spellings)], dtype=np.int64)
 
     yield b"\\data\\\n"

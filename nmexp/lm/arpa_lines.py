@@ -1,10 +1,9 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True
 """The lines of an ARPA section. Compiled, since Python formats them slower than they are made."""
 
-from typing import Any
-
 import cython
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 DECIMALS = cython.declare(cython.int, 7)
 ONE = cython.declare(cython.longlong, 10_000_000)
@@ -12,15 +11,21 @@ MAX_NUMBER_BYTES = 12  # The log10 of a positive double is above -324.
 
 
 def format_lines(
-    log_probabilities: Any, word_ids: Any, log_backoffs: Any, letters: bytes, starts: Any
+    log_probabilities: NDArray,
+    word_ids: NDArray,
+    log_backoffs: NDArray | None,
+    letters: bytearray,
+    starts: NDArray,
 ) -> bytes:
     """One line per row of `word_ids`. Word i is spelt `letters[starts[i] : starts[i + 1]]`."""
     has_backoffs: cython.bint = log_backoffs is not None
     probabilities: cython.longlong[:] = _negated_fixed_point(log_probabilities)
-    backoffs: cython.longlong[:] = _negated_fixed_point(log_backoffs if has_backoffs else [])
+    backoffs: cython.longlong[:] = _negated_fixed_point(
+        [] if log_backoffs is None else log_backoffs
+    )
     ids: cython.int[:, :] = word_ids
     start: cython.longlong[:] = starts
-    spelling: cython.const[cython.uchar][:] = letters
+    spelling: cython.uchar[:] = letters
 
     word_bytes = (starts[word_ids + 1] - starts[word_ids] + 1).sum()
     buffer = bytearray(int(word_bytes) + len(word_ids) * 2 * (MAX_NUMBER_BYTES + 1))
@@ -45,8 +50,8 @@ def format_lines(
     return bytes(memoryview(buffer)[:at])
 
 
-def _negated_fixed_point(logarithms: Any) -> Any:
-    return np.rint(np.clip(logarithms, -324, 0) * -ONE).astype(np.longlong)
+def _negated_fixed_point(logarithms: ArrayLike) -> NDArray:
+    return np.rint(np.clip(np.asarray(logarithms), -324, 0) * -ONE).astype(np.longlong)
 
 
 @cython.cfunc

@@ -60,7 +60,8 @@ def count_ngrams(sentences: Iterable[Sequence[str]], order: int) -> Counts:
     orders = [Ngrams(empty, empty, np.arange(size, dtype=np.int32), np.bincount(text))]
 
     # Each occurrence of an n-gram grows by the next word, so that one integer names the result.
-    ends, rows = np.arange(len(text)), text
+    ends = np.arange(len(text))
+    rows: NDArray[np.integer] = text
     for _ in range(1, order):
         grows = np.flatnonzero(text[ends] != END)
         # Occurrences are in the text's order, so the next one is this one moved by a word.

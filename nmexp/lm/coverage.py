@@ -5,17 +5,21 @@ knows proves little: a joint vocabulary holds source-language tokens, and a mode
 lacks rare ones. So each kind of mismatch is recognised by a trace of its own.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import kenlm
 
+from nmexp.lm.counting import MARKERS
+
 WORD_START = "\u2581"  # SentencePiece's mark
 
+# docs/language-models.md has the measurements behind these limits.
 MIN_COVERAGE = 0.5
-MIN_SHARED_MASS_OF_PIECES = 0.95
-MIN_SHARED_MASS_OF_WORDS = 0.5
+MIN_SHARED_MASS = 0.5
+MAX_FOREIGN_MASS = 0.02
 MAX_SPLIT_SHARE = 0.02
+CHANCE_SPLITS = 2
 MIN_CAPITALISED_SHARE = 0.02
 
 
@@ -26,21 +30,19 @@ class Coverage:
     tokens: int
     known: int
     """Vocabulary tokens that the model has."""
-    running: float | None
-    """The share of a sample of target text that the model has, if there is a sample."""
+    share: float
+    """How much of a sample of target text the model has or, without one, of the vocabulary."""
+    is_sampled: bool
     shared_mass: float
-    """The share of the model's unigram probability that falls on vocabulary tokens."""
+    """The model's unigram probability on vocabulary tokens."""
+    foreign_mass: float
+    """Its unigram probability on words that the vocabulary's segmenter never writes."""
     split: int
     """Tokens that the model lacks, but has seen spelt as two pieces."""
-    of_pieces: bool
     lacks_capitals: bool
 
-    @property
-    def share(self) -> float:
-        return self.known / max(self.tokens, 1) if self.running is None else self.running
-
     def __str__(self) -> str:
-        of_text = "" if self.running is None else f" and {self.running:.1%} of the target text"
+        of_text = f" and {self.share:.1%} of the target text" if self.is_sampled else ""
         return (
             f"knows {self.known:,} of the vocabulary's {self.tokens:,} tokens{of_text}; "
             f"{self.shared_mass:.1%} of its unigram probability is on those tokens"
@@ -48,55 +50,63 @@ class Coverage:
 
     def mismatch(self) -> str | None:
         """What the model seems to be, if it does not fit the vocabulary."""
-        if self.of_pieces and self.shared_mass < MIN_SHARED_MASS_OF_PIECES:
+        if self.foreign_mass > MAX_FOREIGN_MASS:
             return "It counts whole words, or another subword model's pieces."
-        # A word list is cut off by frequency, so a fitting model may hold many more words.
-        if self.shared_mass < MIN_SHARED_MASS_OF_WORDS and self.share < MIN_COVERAGE:
+        if self.shared_mass < MIN_SHARED_MASS and self.share < MIN_COVERAGE:
             return "It counts other units than the vocabulary's."
         if self.lacks_capitals:
             return "It has no capital letters, so its text was lower-cased."
-        if self.split > MAX_SPLIT_SHARE * self.known:
+        if self.split > max(CHANCE_SPLITS, MAX_SPLIT_SHARE * self.known):
             return (
                 f"It spells {self.split:,} of the other tokens in smaller pieces, "
                 "so it counts another subword model's pieces."
             )
-        if self.running is not None and self.running < MIN_COVERAGE:
+        if self.is_sampled and self.share < MIN_COVERAGE:
             return "Its text is too short, or in another language."
         return None
 
 
 def measure_coverage(
-    model: kenlm.Model, tokens: Sequence[str], sample: Mapping[str, int] | None = None
+    model: kenlm.Model,
+    words: Sequence[str],
+    tokens: Sequence[str],
+    sample: Mapping[str, int] | None = None,
 ) -> Coverage:
+    """`words` are the model's own, where its file lists them."""
     types = dict.fromkeys(tokens, 1)
+    counts = sample if sample and any(sample.values()) else types
+    covered = sum(count for token, count in counts.items() if token in model)
     known = [token for token in types if token in model]
-    missing = [token for token in types if token not in model]
-    of_pieces = any(token.startswith(WORD_START) for token in types)
-    text_tokens = sum(sample.values()) if sample else 0
-    running = None
-    if sample and text_tokens:
-        running = sum(count for token, count in sample.items() if token in model) / text_tokens
+    missing: list[str] = []
+    foreign: list[str] = []
+    # A word list is cut off by frequency, so only among pieces do these two mean anything.
+    if any(token.startswith(WORD_START) for token in types):
+        missing = [token for token in types if token not in model]
+        # SentencePiece passes characters that it lacks through as pieces of their own.
+        alphabet = set("".join(types))
+        foreign = [word for word in words if word not in types and alphabet.issuperset(word)]
     return Coverage(
         tokens=len(types),
         known=len(known),
-        running=running,
-        shared_mass=_shared_mass(model, known),
-        split=sum(_is_seen_split(model, token) for token in missing) if of_pieces else 0,
-        of_pieces=of_pieces,
-        lacks_capitals=_lacks_capitals(known, sample if sample and text_tokens else types),
+        share=covered / max(sum(counts.values()), 1),
+        is_sampled=counts is sample,
+        shared_mass=_unigram_mass(model, known),
+        foreign_mass=_unigram_mass(model, foreign),
+        split=sum(_is_seen_split(model, token) for token in missing),
+        lacks_capitals=_lacks_capitals(known, counts),
     )
 
 
-def _shared_mass(model: kenlm.Model, known: Sequence[str]) -> float:
+def _unigram_mass(model: kenlm.Model, words: Sequence[str]) -> float:
+    """The words' share of the unigram probability that is not on markers."""
     empty, after = kenlm.State(), kenlm.State()
     model.NullContextWrite(empty)
 
-    def mass(words: Sequence[str]) -> float:
+    def mass(words: Iterable[str]) -> float:
         return sum(10 ** model.BaseScore(empty, word, after) for word in words)
 
-    ordinary = [token for token in known if token not in ("<s>", "</s>")]
-    available = 1 - mass(["<unk>", "</s>"])
-    return min(1.0, mass(ordinary) / available) if available > 0 else 1.0
+    own = mass(word for word in words if word not in MARKERS)
+    return own and own / max(own, 1 - mass(["<unk>", "</s>"]))
 
 
 def _is_seen_split(model: kenlm.Model, token: str) -> bool:

@@ -12,8 +12,9 @@ import kenlm
 
 from nmexp.errors import UserError
 from nmexp.files import written_aside
+from nmexp.lm.contents import declared_order, listed_words
 from nmexp.lm.coverage import measure_coverage
-from nmexp.lm.orders import check_declared_order, quiet_config
+from nmexp.lm.orders import order_problem, quiet_config
 
 log = logging.getLogger("nmexp")
 
@@ -35,7 +36,7 @@ class NgramModel:
         `sample` counts the tokens of real target text. Returns the share of that text that the
         model knows or, without a sample, the share of `tokens`.
         """
-        coverage = measure_coverage(self.kenlm, tokens, sample)
+        coverage = measure_coverage(self.kenlm, listed_words(self.path), tokens, sample)
         if mismatch := coverage.mismatch():
             raise UserError(
                 f"{self.path}: the language model does not fit the vocabulary. It {coverage}. "
@@ -69,12 +70,14 @@ def cache_binary(arpa: Path, binary: Path) -> None:
 
 
 def _load(path: Path) -> kenlm.Model:
-    if not path.exists() or path.is_dir():
+    if not path.is_file():
         raise UserError(
             f"{path}: there is no such language model file. Correct the path, or build one: "
             f"{BUILD_COMMAND}."
         )
-    check_declared_order(path)
+    order = declared_order(path)
+    if order is not None and (problem := order_problem(order)):
+        raise UserError(f"{path}: {problem}")
     try:
         return kenlm.Model(os.fsencode(path), quiet_config())
     except OSError as error:

@@ -1,20 +1,12 @@
-"""The order of a model file, and the orders that the installed KenLM can load."""
+"""The orders that the installed KenLM can load."""
 
 import re
 import tempfile
-import zlib
 from functools import cache
-from pathlib import Path
 
 import kenlm
 
-from nmexp.errors import UserError
-from nmexp.files import open_bytes
-
 DEFAULT_MAX_ORDER = 6
-HEADER_BYTES = 1 << 16
-BINARY_MAGIC = b"mmap lm http://kheafield.com/code format version 5"
-BINARY_ORDER_OFFSET = 88
 
 
 def quiet_config() -> kenlm.Config:
@@ -22,20 +14,6 @@ def quiet_config() -> kenlm.Config:
     config.show_progress = False
     config.arpa_complain = kenlm.ARPALoadComplain.NONE
     return config
-
-
-def declared_order(path: Path) -> int | None:
-    """The order in the file's header, or None for a header that is left to KenLM to judge."""
-    try:
-        with open_bytes(path) as stream:
-            header = stream.read(HEADER_BYTES)
-    except (OSError, EOFError, zlib.error):
-        return None
-    if header.startswith(BINARY_MAGIC) and len(header) > BINARY_ORDER_OFFSET:
-        return header[BINARY_ORDER_OFFSET]
-    counts, whole, _ = header.partition(b"\\1-grams:")
-    orders = re.findall(rb"^ngram \d+=", counts, re.MULTILINE)
-    return len(orders) if whole and orders else None
 
 
 def order_problem(order: int) -> str | None:
@@ -50,12 +28,6 @@ def order_problem(order: int) -> str | None:
             "--no-cache-dir --no-binary kenlm kenlm"
         )
     return None
-
-
-def check_declared_order(path: Path) -> None:
-    order = declared_order(path)
-    if order is not None and (problem := order_problem(order)):
-        raise UserError(f"{path}: {problem}")
 
 
 @cache

@@ -1,0 +1,57 @@
+"""What KenLM's Python module does not tell: a file's order before loading, and its words."""
+
+import mmap
+import re
+import zlib
+from itertools import dropwhile, islice, takewhile
+from pathlib import Path
+
+from nmexp.files import open_bytes
+
+HEADER_BYTES = 1 << 16
+UNIGRAMS = b"\\1-grams:"
+BINARY_MAGIC = b"mmap lm http://kheafield.com/code format version 5"
+BINARY_ORDER_OFFSET = 88
+
+
+def declared_order(path: Path) -> int | None:
+    """The order in the file's header, or None for a header that is left to KenLM to judge."""
+    header = _header(path)
+    if header.startswith(BINARY_MAGIC) and len(header) > BINARY_ORDER_OFFSET:
+        return header[BINARY_ORDER_OFFSET]
+    counts, whole, _ = header.partition(UNIGRAMS)
+    orders = re.findall(rb"^ngram \d+=", counts, re.MULTILINE)
+    return len(orders) if whole and orders else None
+
+
+def listed_words(path: Path) -> list[str]:
+    """The words of a model that KenLM has accepted. A binary may have been built without them."""
+    header = _header(path)
+    words = []
+    if header.startswith(BINARY_MAGIC):
+        words = _binary_words(path)
+    elif UNIGRAMS in header:
+        words = _arpa_words(path)
+    return [word.decode(errors="replace") for word in words]
+
+
+def _header(path: Path) -> bytes:
+    try:
+        with open_bytes(path) as stream:
+            return stream.read(HEADER_BYTES)
+    except (OSError, EOFError, zlib.error):
+        return b""
+
+
+def _arpa_words(path: Path) -> list[bytes]:
+    with open_bytes(path) as stream:
+        section = islice(dropwhile(lambda line: not line.startswith(UNIGRAMS), stream), 1, None)
+        entries = map(bytes.split, takewhile(lambda line: not line.startswith(b"\\"), section))
+        return [fields[1] for fields in entries if len(fields) > 1]
+
+
+def _binary_words(path: Path) -> list[bytes]:
+    """They end the file, <unk> first, each followed by NUL."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        start = content.rfind(b"<unk>\0")
+        return content[start:].split(b"\0")[:-1] if start >= 0 else []
