@@ -4,16 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from nmexp.config.catalog import Resolve
-from nmexp.config.document import CLASS, DEFAULT, EXTENDS, MAIN, VARS, Document, Entry
+from nmexp.config.document import CLASS, DEFAULT, EXTENDS, MAIN, Document, Entry
 from nmexp.config.graph import reachable
 from nmexp.config.limits import MAX_DEPTH, MAX_MISTAKES
-from nmexp.config.mistakes import (
-    ConfigError,
-    Invalid,
-    Mistake,
-    describe_crash,
-    describe_cycle,
-)
+from nmexp.config.mistakes import ConfigError, Invalid, Mistake, describe_crash, describe_cycle
 from nmexp.config.signatures import ANY_KEYS, Signature, Target, signature_of, target_of
 from nmexp.config.typecheck import UNBUILT, TypeChecker
 from nmexp.config.values import Broken, Reference, Symbol, render, walk
@@ -44,6 +38,8 @@ class Builder:
         self.objects.pop(name, None)
         self.mistakes[name] = []
         self._note(name, self._document.sections[name].mistakes)
+        if self._document.sections[name].lost_its_base:
+            self.followed_every_value = False
         self._trail.append(name)
         try:
             target = target or self._target(name)
@@ -125,14 +121,11 @@ class Builder:
     def _build_references(self, name: str, value: object) -> None:
         """Done ahead of the type check, so that the stack holds one value's nesting at a time."""
         for item, _ in walk(value):
-            if isinstance(item, Reference) and self._is_buildable(item.section):
+            if isinstance(item, Reference) and self._document.is_buildable(item.section):
                 self._needs[name].add(item.section)
                 is_new = item.section not in self.mistakes and item.section not in self.objects
                 if is_new and len(self._trail) <= MAX_DEPTH:
                     self.build(item.section)
-
-    def _is_buildable(self, name: str) -> bool:
-        return name in self._document.sections and name not in (MAIN, VARS, DEFAULT)
 
     def _fetch(self, value: Symbol | Reference) -> object:
         if isinstance(value, Symbol):
@@ -141,7 +134,7 @@ class Builder:
         if name in self._trail:
             cycle = describe_cycle(self._trail, name)
             raise Invalid(f"sections refer to each other in a cycle: {cycle}.")
-        if not self._is_buildable(name):
+        if not self._document.is_buildable(name):
             self.followed_every_value = False
             raise Invalid(no_such_section(name, self._document))
         if name in self.objects:

@@ -79,7 +79,9 @@ class Catalog:
         # The right class in the wrong module is nearer than the wrong class in the right one.
         ending = "." + spelling.rpartition(".")[2].lower()
         namesakes = [name for name in known if name.lower().endswith(ending)]
-        return suggest(spelling, namesakes) or suggest(spelling, known)
+        if namesakes:
+            return suggest(spelling, namesakes) or suggest(namesakes[0], namesakes)
+        return suggest(spelling, known)
 
 
 def _unprefixed(spelling: str) -> str:

@@ -38,12 +38,18 @@ class Section:
     def over(self, base: "Section") -> "Section":
         """This section with the keys of `base` that it does not set itself."""
         inherited = base.entries
-        old, new = inherited.get(CLASS), self.entries.get(CLASS)
-        if old and new and old.value != parsed(new.value):
+        if self._replaces_class_of(base):
             inherited = {key: replace(was, for_other_class=True) for key, was in inherited.items()}
         return replace(
             self, entries=inherited | self.entries, mistakes=base.mistakes + self.mistakes
         )
+
+    def _replaces_class_of(self, base: "Section") -> bool:
+        if CLASS not in self.entries:
+            return False
+        if CLASS not in base.entries:
+            return EXTENDS in base.entries  # Its class is yet to be inherited.
+        return parsed(base.entries[CLASS].value) != parsed(self.entries[CLASS].value)
 
 
 @dataclass
@@ -59,15 +65,18 @@ class Document:
     def entry(self, section: str, key: str) -> Entry | None:
         return self.entries(section).get(key) or self.entries(DEFAULT).get(key)
 
+    def is_buildable(self, name: str) -> bool:
+        """Whether this is a section that a reference may name."""
+        return name in self.sections and name not in (MAIN, VARS, DEFAULT)
+
     def buildable(self) -> list[str]:
-        """The sections that stand for objects."""
-        return [name for name in self.sections if name not in (MAIN, VARS, DEFAULT)]
+        return list(filter(self.is_buildable, self.sections))
 
     def over(self, base: "Document") -> "Document":
         sections = base.sections | self.sections
         for name in base.sections.keys() & self.sections.keys():
             own, inherited = self.sections[name], base.sections[name]
-            # A missing key is best added where the section has a line, and that is never argv.
+            # A missing key is reported at a line of a file, even if `-s` touches the section.
             place = own.place if own.place.line else inherited.place
             sections[name] = replace(own.over(inherited), place=place)
         return Document(

@@ -89,7 +89,7 @@ class Config:
     def build_section(self, name: str) -> object:
         """One section, shared with all that refer to it. `build_main` then counts it as used."""
         if name not in self.objects:
-            if name not in self._document.buildable():
+            if not self._document.is_buildable(name):
                 cause = no_such_section(name, self._document)
                 raise ConfigError([Place(str(self.path)).mistake(cause)])
             if name not in self._builder.mistakes:
@@ -106,7 +106,7 @@ class Config:
         return self._document.sections[name].place_of(key).mistake(cause)
 
     def dump(self) -> str:
-        """One INI file that builds equal objects wherever and whenever it is read."""
+        """One INI file that builds equal objects wherever it is read. Call it after building."""
         folders = self._importer.used_folders
         return dump(self._document, self._evaluator, folders, settled=self._is_checked)
 

@@ -152,7 +152,8 @@ class _Parser:
     def _string(self, content: str) -> str | Template:
         parts: list[str | Field] = []
         pieces = map(self._string_part, _STRING_PART.finditer(content))
-        for is_text, run in groupby(pieces, lambda piece: isinstance(piece, str)):
+        for is_text, group in groupby(pieces, lambda piece: isinstance(piece, str)):
+            run = list(group)
             parts += ["".join(map(str, run))] if is_text else run
         if any(isinstance(part, Field) for part in parts):
             return Template(tuple(parts))

@@ -71,8 +71,7 @@ class Evaluator:
         return entry
 
     def _evaluate(self, value: object, depth: int) -> object:
-        if depth > MAX_DEPTH:
-            raise Invalid(f"variables and brackets are nested more than {MAX_DEPTH} deep.")
+        _check_depth(depth)
         match value:
             case Broken(mistake=mistake):
                 raise Invalid(mistake)
@@ -116,8 +115,7 @@ class Evaluator:
         value = self.value(*key, depth + 1)
         for item, item_depth in walk(value):
             self._count_expansion(_CHARACTERS_PER_ITEM + (len(item) if type(item) is str else 0))
-            if depth + item_depth > MAX_DEPTH:
-                raise Invalid(f"variables and brackets are nested more than {MAX_DEPTH} deep.")
+            _check_depth(depth + item_depth)
         return value
 
     def _sibling(self, name: str) -> Key:
@@ -147,6 +145,11 @@ class Evaluator:
         if self._expanded_characters > MAX_EXPANDED_CHARACTERS:
             cause = f"variables expand to more than {MAX_EXPANDED_CHARACTERS:,} characters."
             raise ConfigError([self._entry(self._trail[-1]).place.mistake(cause)])
+
+
+def _check_depth(depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise Invalid(f"variables and brackets are nested more than {MAX_DEPTH} deep.")
 
 
 def _from_outside(name: str) -> object:
