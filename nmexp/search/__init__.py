@@ -1,0 +1,30 @@
+"""CTC beam search and the tuning of its feature weights.
+
+The names here are those of INI files and users' own features, and they import quickly. The
+search itself is `nmexp.search.beam.BeamSearch`.
+"""
+
+from nmexp.search.features import (
+    BlankRatio,
+    Feature,
+    MeanLanguageModel,
+    Prefix,
+    SummedLanguageModel,
+    TokenCount,
+    TrailingBlanks,
+)
+from nmexp.search.tuners import GridSearch, Perceptron, RandomSearch, Tuner
+
+__all__ = [
+    "BlankRatio",
+    "Feature",
+    "GridSearch",
+    "MeanLanguageModel",
+    "Perceptron",
+    "Prefix",
+    "RandomSearch",
+    "SummedLanguageModel",
+    "TokenCount",
+    "TrailingBlanks",
+    "Tuner",
+]

@@ -1,0 +1,155 @@
+"""Tune the search on a trained model's stored output for Multi30k, and score it on test2016.
+
+Usage: python benchmarks/stored_output.py SHARED_DATA_DIR
+"""
+
+import argparse
+import gzip
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from sacrebleu.metrics import BLEU
+from sentencepiece import SentencePieceProcessor
+
+from nmexp.lm.estimate import estimate
+from nmexp.lm.model import NgramModel
+from nmexp.search import BlankRatio, Feature, MeanLanguageModel, Perceptron, TrailingBlanks
+from nmexp.search.beam import BeamSearch
+from nmexp.search.features import default_features
+from nmexp.search.frames import Frames
+from nmexp.search.tuners import Example
+
+BLANK = 0  # the class of <pad>
+SPLIT_FACTOR = 3
+THESIS_FEATURES = (MeanLanguageModel(), BlankRatio(), TrailingBlanks())
+
+
+@dataclass(frozen=True)
+class Split:
+    examples: list[Example]
+    references: list[str]
+    subwords: SentencePieceProcessor
+
+    def bleu(self, indices: Sequence[int], translations: Sequence[Sequence[int]]) -> float:
+        """Cased sacreBLEU of some examples' translations, given as token ids."""
+        texts = [self.subwords.decode(list(tokens)) for tokens in translations]
+        return BLEU().corpus_score(texts, [[self.references[index] for index in indices]]).score
+
+    def search_bleu(self, search: BeamSearch, weights: Sequence[float]) -> float:
+        best = [search.search(example.frames, weights)[0].tokens for example in self.examples]
+        return self.bleu(range(len(best)), best)
+
+    def greedy_bleu(self) -> float:
+        best = [greedy(example.frames) for example in self.examples]
+        return self.bleu(range(len(best)), best)
+
+
+def greedy(frames: Frames) -> list[int]:
+    labels = np.where(frames.blank >= frames.scores[:, 0], BLANK, frames.tokens[:, 0])
+    return labels[(labels != BLANK) & (np.diff(labels, prepend=BLANK) != 0)].tolist()
+
+
+def read_lines(path: Path) -> list[str]:
+    with gzip.open(path, "rt", encoding="utf-8", newline="\n") as lines:
+        return [line.rstrip("\n") for line in lines]
+
+
+def load_subwords(data: Path) -> SentencePieceProcessor:
+    return SentencePieceProcessor(model_file=str(data / "ctc/subwords.model"))
+
+
+def load_log_probabilities(data: Path, name: str) -> Iterator[NDArray[np.float32]]:
+    """Each sentence's [T, V] distribution, for the split `val` or `test2016`."""
+    output_matrix = np.load(data / "ctc/output-matrix.npy").astype(np.float32)
+    with np.load(data / f"ctc/{name}-states.npz") as stored:
+        sentences = np.split(stored["states"], np.cumsum(stored["frames"])[:-1])
+    for states in sentences:
+        logits = states.astype(np.float32) @ output_matrix.T
+        logits -= logits.max(axis=1, keepdims=True)
+        yield logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
+
+
+def top_frames(
+    log_probabilities: NDArray[np.float32], width: int, never_emitted: Sequence[int]
+) -> Frames:
+    allowed = log_probabilities.copy()
+    allowed[:, [BLANK, *never_emitted]] = -np.inf
+    top = np.argpartition(-allowed, width, axis=1)[:, :width]
+    order = np.argsort(-np.take_along_axis(allowed, top, axis=1), axis=1, kind="stable")
+    tokens = np.take_along_axis(top, order, axis=1)
+    return Frames(
+        blank=log_probabilities[:, BLANK].copy(),
+        tokens=tokens.astype(np.int32),
+        scores=np.take_along_axis(allowed, tokens, axis=1),
+        source_length=len(allowed) // SPLIT_FACTOR,
+    )
+
+
+def load_split(data: Path, name: str, width: int = 20) -> Split:
+    subwords = load_subwords(data)
+    references = read_lines(data / f"multi30k/{name}.de.gz")
+    examples = []
+    for log_probabilities, text in zip(load_log_probabilities(data, name), references, strict=True):
+        frames = top_frames(log_probabilities, width, [subwords.bos_id(), subwords.eos_id()])
+        reference = np.array(subwords.encode(text), np.int32)
+        examples.append(Example(frames, reference, log_probabilities[:, reference]))
+    return Split(examples, references, subwords)
+
+
+def build_language_model(data: Path, arpa: Path, prune: Sequence[int] = ()) -> NgramModel:
+    """A 5-gram model of the pieces of `train.de` and `mono.de`."""
+    subwords = load_subwords(data)
+    lines = read_lines(data / "multi30k/train.de.gz") + read_lines(data / "multi30k/mono.de.gz")
+    estimate((subwords.encode(line, out_type=str) for line in lines), arpa, prune=prune)
+    return NgramModel(arpa)
+
+
+def build_search(
+    subwords: SentencePieceProcessor, model: NgramModel, features: Sequence[Feature], **settings
+) -> BeamSearch:
+    return BeamSearch(
+        features,
+        tokens=[subwords.id_to_piece(token) for token in range(len(subwords))],
+        split_factor=SPLIT_FACTOR,
+        open_language_model=lambda _: model,
+        **settings,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path, help="the folder that holds ctc/ and multi30k/")
+    parser.add_argument("--prune", type=int, nargs="+", default=(), help="LM count thresholds")
+    parser.add_argument("--val-only", action="store_true", help="for trying settings out")
+    arguments = parser.parse_args()
+
+    names = ["val"] if arguments.val_only else ["val", "test2016"]
+    splits = [load_split(arguments.data, name) for name in names]
+    validation = splits[0]
+    with tempfile.TemporaryDirectory() as folder:
+        model = build_language_model(arguments.data, Path(folder, "lm.arpa"), arguments.prune)
+
+    def report(label: str, cells: Sequence[str], weights: Sequence[float] = ()) -> None:
+        listed = ", ".join(f"{weight:.3f}" for weight in weights)
+        print(f"{label:<18}", *[f"{cell:>9}" for cell in cells], "", listed)
+
+    report("BLEU, beam 10", names)
+    report("greedy", [f"{split.greedy_bleu():.2f}" for split in splits])
+    for label, features, divide_by_frames in [
+        ("CTC score alone", (), False),
+        ("thesis's features", THESIS_FEATURES, True),
+        ("default features", default_features(with_language_model=True), False),
+    ]:
+        search = build_search(
+            validation.subwords, model, features, divide_by_frames=divide_by_frames
+        )
+        weights = Perceptron().tune(search, validation.examples, validation.bleu).weights
+        report(label, [f"{split.search_bleu(search, weights):.2f}" for split in splits], weights)
+
+
+if __name__ == "__main__":
+    main()

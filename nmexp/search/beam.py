@@ -1,0 +1,153 @@
+"""CTC prefix beam search, as a function of plain arrays, features and weights."""
+
+import math
+import threading
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nmexp.errors import require
+from nmexp.search import scoring
+from nmexp.search.decoding import Decoding, Hypothesis
+from nmexp.search.features import (
+    DEFAULT_PRUNE_MARGIN,
+    BlankRatio,
+    Feature,
+    LanguageModelSource,
+    MeanLanguageModel,
+    SummedLanguageModel,
+    TokenCount,
+    TrailingBlanks,
+)
+from nmexp.search.frames import Frames
+from nmexp.search.lm_cache import PrefixProbabilities, TransitionCache
+from nmexp.search.prefixes import PrefixTree
+
+if TYPE_CHECKING:
+    from nmexp.lm.model import NgramModel
+
+__all__ = ["BeamSearch", "Hypothesis"]
+
+_READS_LANGUAGE_MODEL = (MeanLanguageModel, SummedLanguageModel)
+_BUILT_IN = (*_READS_LANGUAGE_MODEL, BlankRatio, TrailingBlanks, TokenCount)
+
+
+class BeamSearch:
+    """Finds the best translations of a sentence's frames. Threads may share one."""
+
+    def __init__(
+        self,
+        features: Sequence[Feature],
+        *,
+        tokens: Sequence[str],
+        split_factor: int,
+        open_language_model: Callable[[LanguageModelSource | None], "NgramModel"],
+        beam_size: int = 10,
+        divide_by_frames: bool = False,
+        prune_margin: float | None = DEFAULT_PRUNE_MARGIN,
+    ) -> None:
+        """`tokens[id]` is a token's piece. A `prune_margin` of None tries all `width` tokens."""
+        require(
+            ("beam_size", beam_size >= 1, "must be at least 1"),
+            ("prune_margin", prune_margin is None or prune_margin >= 0, "must be at least 0"),
+            *[
+                (
+                    "features",
+                    isinstance(feature, _BUILT_IN) or _is_users(feature),
+                    f"{type(feature).__name__} must subclass Feature and define `value`",
+                )
+                for feature in features
+            ],
+        )
+        self.features = tuple(features)
+        self.tokens = tuple(tokens)
+        self.split_factor = split_factor
+        self.beam_size = beam_size
+        self.width = 2 * beam_size
+        self.divide_by_frames = divide_by_frames
+        self.prune_margin = prune_margin
+        self._words = [piece.encode() for piece in (*tokens, "</s>")]
+        self._sources: list[LanguageModelSource | None] = []
+        for feature in features:
+            if (
+                isinstance(feature, _READS_LANGUAGE_MODEL)
+                and feature.language_model not in self._sources
+            ):
+                self._sources.append(feature.language_model)
+        self._models = [open_language_model(source) for source in self._sources]
+        self._per_thread = threading.local()
+
+    def search(self, frames: Frames, weights: Sequence[float], n_best: int = 1) -> list[Hypothesis]:
+        """The best hypotheses, best first: `n_best` of them, or all that the beam holds."""
+        decoding = self.start(frames, weights)
+        decoding.finish()
+        return decoding.best(n_best)
+
+    def start(
+        self, frames: Frames, weights: Sequence[float], reference: Sequence[int] = ()
+    ) -> Decoding:
+        """A search that has read no frame yet. Its node u is the first u tokens of `reference`."""
+        if len(weights) != len(self.features) or not all(map(math.isfinite, weights)):
+            names = ", ".join(feature.name for feature in self.features)
+            require(("weights", False, f"needs one finite number for each of [{names}]"))
+        frames = _checked(frames)
+        frame_count = len(frames.blank)
+        tree = PrefixTree(1 + len(reference) + frame_count * self.beam_size)
+        for node, token in enumerate(reference):
+            if not 0 <= token < len(self.tokens):
+                raise ValueError(f"token {token} is not in the vocabulary")
+            tree.child(node, token)
+        probabilities = [PrefixProbabilities(cache, tree) for cache in self._caches()]
+        formulas = [self._formula(feature, tree, probabilities) for feature in self.features]
+        scorer = scoring.Scorer(
+            formulas, weights, self.divide_by_frames, frame_count, frames.source_length
+        )
+        return Decoding(
+            frames,
+            tree,
+            scorer,
+            beam_size=self.beam_size,
+            width=self.width,
+            prune_margin=self.prune_margin,
+            vocabulary_size=len(self.tokens),
+        )
+
+    def _caches(self) -> list[TransitionCache]:
+        caches = getattr(self._per_thread, "caches", None)
+        if caches is None or any(cache.is_full() for cache in caches):
+            caches = [TransitionCache(model.kenlm, self._words) for model in self._models]
+            self._per_thread.caches = caches
+        return caches
+
+    def _formula(
+        self, feature: Feature, tree: PrefixTree, probabilities: list[PrefixProbabilities]
+    ) -> scoring.Formula:
+        if not _is_users(feature):
+            match feature:
+                case MeanLanguageModel(language_model=source):
+                    return scoring.MeanLanguageModel(probabilities[self._sources.index(source)])
+                case SummedLanguageModel(language_model=source):
+                    return scoring.SummedLanguageModel(probabilities[self._sources.index(source)])
+                case BlankRatio(delta=delta):
+                    return scoring.BlankRatio(2 * (self.split_factor - 1) if delta is None else delta)
+                case TrailingBlanks():
+                    return scoring.TrailingBlanks()
+                case TokenCount():
+                    return scoring.TokenCount()
+        return scoring.UserFormula(feature, tree, self.tokens)
+
+
+def _is_users(feature: Any) -> bool:
+    return isinstance(feature, Feature) and type(feature).value is not Feature.value
+
+
+def _checked(frames: Frames) -> Frames:
+    """The compiled loop trusts the arrays' types and shapes."""
+    blank = np.ascontiguousarray(frames.blank, np.float32)
+    tokens = np.ascontiguousarray(frames.tokens, np.int32)
+    scores = np.ascontiguousarray(frames.scores, np.float32)
+    if tokens.shape != scores.shape or tokens.shape[:-1] != blank.shape:
+        shapes = f"{blank.shape}, {tokens.shape} and {scores.shape}"
+        raise ValueError(f"frames must have the shapes [T], [T, K] and [T, K], not {shapes}")
+    return Frames(blank, tokens, scores, frames.source_length)

@@ -1,0 +1,82 @@
+"""The features that a CTC beam search weighs, as INI objects.
+
+The built-in ones hold settings only: their formulas are compiled, in `scoring.py`.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from nmexp.ranges import NonNegativeFloat
+
+# Whatever names a language model. The search only hands it to `open_language_model`.
+LanguageModelSource = object
+
+# Tokens this many nats below the best of their frame are not tried.
+DEFAULT_PRUNE_MARGIN = 8.0
+
+
+class Prefix(NamedTuple):
+    """An unfinished translation, as a user's feature sees it."""
+
+    tokens: tuple[int, ...]
+    pieces: tuple[str, ...]
+    frames_read: int
+    trailing_blanks: int
+    source_length: int
+    finished: bool
+
+
+class Feature:
+    """A number that describes a hypothesis. To add one, subclass this and define `value`."""
+
+    name: str
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = cls.__name__
+
+    def value(self, prefix: Prefix) -> float:
+        """The unweighted value for the whole prefix, not the change since the last frame."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class MeanLanguageModel(Feature):
+    """The language model's log10 probability per token."""
+
+    language_model: LanguageModelSource | None = None
+    name: str = "mean_lm"
+
+
+@dataclass(frozen=True)
+class SummedLanguageModel(Feature):
+    """The language model's log10 probability, with `</s>` after the last frame."""
+
+    language_model: LanguageModelSource | None = None
+    name: str = "summed_lm"
+
+
+@dataclass(frozen=True)
+class BlankRatio(Feature):
+    """How far blanks per token exceed `delta`, by default 2(k - 1) for a split factor of k."""
+
+    delta: NonNegativeFloat | None = None
+    name: str = "blank_ratio"
+
+
+@dataclass(frozen=True)
+class TrailingBlanks(Feature):
+    """How far the closing run of blanks exceeds the source's length."""
+
+    name: str = "trailing_blanks"
+
+
+@dataclass(frozen=True)
+class TokenCount(Feature):
+    """The number of tokens, which offsets a language model's pull toward short output."""
+
+    name: str = "token_count"
+
+
+def default_features(with_language_model: bool) -> list[Feature]:
+    return [SummedLanguageModel(), TokenCount()] if with_language_model else [TokenCount()]

@@ -1,0 +1,64 @@
+from nmexp.search.lm_cache cimport PrefixProbabilities
+from nmexp.search.prefixes cimport Candidate, PrefixTree
+
+
+cdef class Progress:
+    cdef int frames_read, source_length
+    cdef bint finished
+
+
+cdef class Formula:
+    cdef double weight
+
+    cdef double value(self, Candidate candidate, Progress progress) except? -1
+    cdef bint has_ceiling(self) noexcept
+
+
+cdef class LanguageModelFormula(Formula):
+    cdef PrefixProbabilities probabilities
+
+    cdef bint has_ceiling(self) noexcept
+
+
+cdef class MeanLanguageModel(LanguageModelFormula):
+    cdef double value(self, Candidate candidate, Progress progress) except? -1
+
+
+cdef class SummedLanguageModel(LanguageModelFormula):
+    cdef double value(self, Candidate candidate, Progress progress) except? -1
+
+
+cdef class BlankRatio(Formula):
+    cdef double delta
+
+    cdef double value(self, Candidate candidate, Progress progress) except? -1
+
+
+cdef class TrailingBlanks(Formula):
+    cdef double value(self, Candidate candidate, Progress progress) except? -1
+
+
+cdef class TokenCount(Formula):
+    cdef double value(self, Candidate candidate, Progress progress) except? -1
+
+
+cdef class UserFormula(Formula):
+    cdef object feature, pieces
+    cdef PrefixTree tree
+    cdef dict spelt
+
+    cdef double value(self, Candidate candidate, Progress progress) except? -1
+    cdef bint has_ceiling(self) noexcept
+
+
+cdef class Scorer:
+    cdef list formulas, weighted
+    cdef Progress progress
+    cdef int frame_count
+    cdef bint divide_by_frames, has_ceiling
+    cdef double ctc_divisor
+
+    cdef void move_to(self, int frames_read) noexcept
+    cdef double ctc_term(self, double ctc) noexcept
+    cdef double feature_term(self, Candidate candidate) except? -1
+    cdef tuple raw_features(self, Candidate candidate)

@@ -1,0 +1,154 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True, infer_types=True
+"""The formula of each feature, and their weighted sum. Searching and tuning both use these."""
+
+from collections.abc import Sequence
+
+import cython
+from cython.cimports.libc.math import isfinite
+from cython.cimports.nmexp.search.lm_cache import PrefixProbabilities
+from cython.cimports.nmexp.search.prefixes import NOTHING, Candidate, PrefixTree
+
+from nmexp.errors import UserError
+from nmexp.search.features import Feature, Prefix
+
+MEAN_LM_OF_NO_TOKENS = cython.declare(cython.double, -2.0)
+
+
+class Progress:
+    """What all candidates of one frame have in common."""
+
+
+class Formula:
+    def value(self, candidate: Candidate, progress: Progress) -> cython.double:
+        raise NotImplementedError
+
+    def has_ceiling(self) -> cython.bint:
+        """Whether no real token gives a higher weighted value than `ANY_TOKEN` does."""
+        return True
+
+
+class LanguageModelFormula(Formula):
+    def __init__(self, probabilities: PrefixProbabilities) -> None:
+        self.probabilities = probabilities
+
+    def has_ceiling(self) -> cython.bint:
+        return self.weight >= 0  # a negative weight rewards unlikely tokens without limit
+
+
+class MeanLanguageModel(LanguageModelFormula):
+    def value(self, candidate: Candidate, progress: Progress) -> cython.double:
+        if candidate.length == 0:
+            return MEAN_LM_OF_NO_TOKENS
+        return self.probabilities.log10(candidate, False) / candidate.length
+
+
+class SummedLanguageModel(LanguageModelFormula):
+    def value(self, candidate: Candidate, progress: Progress) -> cython.double:
+        return self.probabilities.log10(candidate, progress.finished)
+
+
+class BlankRatio(Formula):
+    def __init__(self, delta: float) -> None:
+        self.delta = delta
+
+    def value(self, candidate: Candidate, progress: Progress) -> cython.double:
+        if candidate.length == 0:
+            return 0
+        blanks: cython.double = progress.frames_read - candidate.length
+        return max(0.0, blanks / candidate.length - self.delta)
+
+
+class TrailingBlanks(Formula):
+    def value(self, candidate: Candidate, progress: Progress) -> cython.double:
+        return max(0, candidate.trailing_blanks - progress.source_length)
+
+
+class TokenCount(Formula):
+    def value(self, candidate: Candidate, progress: Progress) -> cython.double:
+        return candidate.length
+
+
+class UserFormula(Formula):
+    """Spells a candidate out for a feature that is written in Python."""
+
+    def __init__(self, feature: Feature, tree: PrefixTree, pieces: Sequence[str]) -> None:
+        self.feature = feature
+        self.tree = tree
+        self.pieces = pieces
+        self.spelt = {}
+
+    def value(self, candidate: Candidate, progress: Progress) -> cython.double:
+        if candidate.node not in self.spelt:
+            tokens = self.tree.tokens(candidate.node)
+            self.spelt[candidate.node] = tokens, tuple([self.pieces[token] for token in tokens])
+        tokens, pieces = self.spelt[candidate.node]
+        if candidate.added != NOTHING:
+            tokens += (candidate.added,)
+            pieces += (self.pieces[candidate.added],)
+        prefix = Prefix(
+            tokens,
+            pieces,
+            progress.frames_read,
+            candidate.trailing_blanks,
+            progress.source_length,
+            progress.finished,
+        )
+        value: cython.double = self.feature.value(prefix)
+        if not isfinite(value):
+            raise UserError(
+                f"The feature {self.feature.name} gave {value} for {prefix}."
+                " Make it return a finite number."
+            )
+        return value
+
+    def has_ceiling(self) -> cython.bint:
+        return False
+
+
+class Scorer:
+    """Scores the candidates of one sentence, frame by frame: `ctc_term + feature_term`."""
+
+    def __init__(
+        self,
+        formulas: list[Formula],
+        weights: Sequence[float],
+        divide_by_frames: cython.bint,
+        frame_count: cython.int,
+        source_length: cython.int,
+    ) -> None:
+        self.formulas = formulas
+        self.weighted = []
+        self.has_ceiling = True
+        formula: Formula
+        for formula, weight in zip(formulas, weights, strict=True):
+            formula.weight = weight
+            if weight != 0:
+                self.weighted.append(formula)
+                self.has_ceiling &= formula.has_ceiling()
+        self.divide_by_frames = divide_by_frames
+        self.frame_count = frame_count
+        self.progress = Progress()
+        self.progress.source_length = source_length
+        self.move_to(0)
+
+    def move_to(self, frames_read: cython.int) -> None:
+        self.progress.frames_read = frames_read
+        self.progress.finished = frames_read == self.frame_count
+        self.ctc_divisor = max(1, frames_read) if self.divide_by_frames else 1
+
+    def ctc_term(self, ctc: cython.double) -> cython.double:
+        return ctc / self.ctc_divisor
+
+    def feature_term(self, candidate: Candidate) -> cython.double:
+        total: cython.double = 0
+        formula: Formula
+        for formula in self.weighted:
+            total += formula.weight * formula.value(candidate, self.progress)
+        return total
+
+    def raw_features(self, candidate: Candidate) -> tuple:
+        formula: Formula
+        values = []
+        for formula in self.formulas:
+            values.append(formula.value(candidate, self.progress))
+        return tuple(values)

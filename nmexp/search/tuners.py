@@ -1,0 +1,168 @@
+"""The ways to find a search's feature weights, as INI objects.
+
+A tuner proposes weights from the first half of the validation set. The second half judges them.
+"""
+
+from __future__ import annotations
+
+import itertools
+import logging
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from nmexp.errors import require
+from nmexp.ranges import NonNegativeInt, PositiveFloat, PositiveInt
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from nmexp.search.beam import BeamSearch
+    from nmexp.search.frames import Frames
+    from nmexp.search.violations import AlignedExample
+
+log = logging.getLogger("nmexp")
+
+# Takes the positions of some examples and a translation of each, as token ids.
+Bleu = Callable[[Sequence[int], Sequence[Sequence[int]]], float]
+BleuOfWeights = Callable[[Sequence[float]], float]
+Box = Sequence[tuple[float, float]]
+
+
+class Example(NamedTuple):
+    frames: Frames
+    reference: NDArray[np.int32]  # [U]
+    reference_scores: NDArray[np.float32]  # [T, U], the log-probability of each reference token
+
+
+class Tuned(NamedTuple):
+    weights: list[float]
+    bleu_before: float  # on the held-out half, with zero weights
+    bleu_after: float
+    skipped: int  # references of the tuning half that do not fit their frames
+
+
+class Tuner:
+    """To add a tuner, subclass this and define `propose`."""
+
+    def propose(
+        self, search: BeamSearch, aligned: Sequence[AlignedExample], bleu_of: BleuOfWeights
+    ) -> Iterator[Sequence[float]]:
+        """Yield weights worth judging. `aligned` and `bleu_of` cover the tuning half."""
+        raise NotImplementedError
+
+    def tune(self, search: BeamSearch, examples: Sequence[Example], bleu: Bleu) -> Tuned:
+        """The proposal with the best held-out BLEU, or zero weights if none beats them."""
+        from nmexp.search.violations import align_examples
+
+        def bleu_on(half: range, weights: Sequence[float]) -> float:
+            best = [search.search(examples[index].frames, weights)[0].tokens for index in half]
+            return bleu(half, best) if half else 0.0
+
+        middle = len(examples) // 2
+        tuning, held_out = range(middle), range(middle, len(examples))
+        aligned = align_examples([examples[index] for index in tuning])
+        if skipped := len(tuning) - len(aligned):
+            log.info("%d of %d tuning references do not fit their frames.", skipped, len(tuning))
+
+        weights = [0.0] * len(search.features)
+        before = after = bleu_on(held_out, weights)
+        if tuning and search.features:
+            for proposal in self.propose(search, aligned, lambda tried: bleu_on(tuning, tried)):
+                score = bleu_on(held_out, proposal)
+                log.debug("Held-out BLEU %.2f with %s.", score, _listed(search, proposal))
+                if score > after:
+                    weights, after = [float(weight) for weight in proposal], score
+        log.info(
+            "Tuned %s: BLEU %.2f -> %.2f on %d held-out sentences.",
+            *(_listed(search, weights), before, after, len(held_out)),
+        )
+        return Tuned(weights, before, after, skipped)
+
+
+@dataclass(frozen=True)
+class Perceptron(Tuner):
+    """A structured perceptron with early updates. Without a `rate`, each feature gets its own."""
+
+    passes: PositiveInt = 3
+    snapshots_per_pass: PositiveInt = 5
+    rate: PositiveFloat | None = None
+    averaged: bool = False
+    seed: NonNegativeInt = 0
+
+    def propose(
+        self, search: BeamSearch, aligned: Sequence[AlignedExample], bleu_of: BleuOfWeights
+    ) -> Iterator[Sequence[float]]:
+        from nmexp.search.perceptron import snapshots
+
+        return snapshots(self, search, aligned)
+
+
+@dataclass(frozen=True)
+class _BoxSearch(Tuner):
+    """Tries points of a box by their BLEU, then those of a box half as wide around the best."""
+
+    ranges: Sequence[tuple[float, float]] | None = None
+    rounds: PositiveInt = 4
+
+    def __post_init__(self) -> None:
+        ordered = all(low <= high for low, high in self.ranges or ())
+        require(("ranges", ordered, "each must be (low, high), in that order"))
+
+    def points_in(self, box: Box, round_number: int) -> Iterator[Sequence[float]]:
+        raise NotImplementedError
+
+    def propose(
+        self, search: BeamSearch, aligned: Sequence[AlignedExample], bleu_of: BleuOfWeights
+    ) -> Iterator[Sequence[float]]:
+        from nmexp.search.violations import measure_scales
+
+        limits = self.ranges
+        if limits is None:
+            limits = [(-reach, reach) for reach in measure_scales(search, aligned).weights.tolist()]
+        names = ", ".join(feature.name for feature in search.features)
+        require(("ranges", len(limits) == len(search.features), f"needs one for each of [{names}]"))
+        box = limits
+        scores: dict[tuple[float, ...], float] = {}
+        for round_number in range(self.rounds):
+            for point in map(tuple, self.points_in(box, round_number)):
+                if point not in scores:
+                    scores[point] = bleu_of(point)
+            best = max(scores, key=scores.__getitem__)
+            yield best
+            box = [
+                (max(floor, centre - (high - low) / 4), min(ceiling, centre + (high - low) / 4))
+                for centre, (low, high), (floor, ceiling) in zip(best, box, limits, strict=True)
+            ]
+
+
+@dataclass(frozen=True)
+class GridSearch(_BoxSearch):
+    """Tries every combination of `points` evenly spaced values of each weight."""
+
+    points: PositiveInt = 3
+
+    def points_in(self, box: Box, round_number: int) -> Iterator[Sequence[float]]:
+        shares = [step / (self.points - 1) for step in range(self.points)] if self.points > 1 else [0.5]
+        return itertools.product(
+            *[[low + share * (high - low) for share in shares] for low, high in box]
+        )
+
+
+@dataclass(frozen=True)
+class RandomSearch(_BoxSearch):
+    """Tries `trials` uniformly drawn sets of weights in each round."""
+
+    trials: PositiveInt = 15
+    seed: NonNegativeInt = 0
+
+    def points_in(self, box: Box, round_number: int) -> Iterator[Sequence[float]]:
+        draws = random.Random(f"{self.seed} {round_number}")
+        return ([draws.uniform(low, high) for low, high in box] for _ in range(self.trials))
+
+
+def _listed(search: BeamSearch, weights: Sequence[float]) -> str:
+    pairs = zip(search.features, weights, strict=True)
+    return ", ".join(f"{feature.name}={weight:.3g}" for feature, weight in pairs) or "no weights"
