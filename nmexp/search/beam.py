@@ -67,7 +67,7 @@ class BeamSearch:
         self.width = 2 * beam_size
         self.divide_by_frames = divide_by_frames
         self.prune_margin = prune_margin
-        self._words = [piece.encode() for piece in (*tokens, "</s>")]
+        self._words = [*tokens, "</s>"]
         self._sources: list[LanguageModelSource | None] = []
         for feature in features:
             if (
@@ -130,7 +130,9 @@ class BeamSearch:
                 case SummedLanguageModel(language_model=source):
                     return scoring.SummedLanguageModel(probabilities[self._sources.index(source)])
                 case BlankRatio(delta=delta):
-                    return scoring.BlankRatio(2 * (self.split_factor - 1) if delta is None else delta)
+                    return scoring.BlankRatio(
+                        2 * (self.split_factor - 1) if delta is None else delta
+                    )
                 case TrailingBlanks():
                     return scoring.TrailingBlanks()
                 case TokenCount():

@@ -125,7 +125,9 @@ class Decoding:
 
     def describe(self, candidate: Candidate) -> Hypothesis:
         features = self.scorer.raw_features(candidate)
-        return Hypothesis(self.tree.tokens(candidate.node), candidate.score, candidate.ctc, features)
+        return Hypothesis(
+            self.tree.tokens(candidate.node), candidate.score, candidate.ctc, features
+        )
 
     @cython.cfunc
     def open_frame(self) -> cython.void:

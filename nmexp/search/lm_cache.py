@@ -18,7 +18,7 @@ TRANSITION = np.dtype([("state", "i"), ("token", "i"), ("next_state", "i"), ("sc
 class TransitionCache:
     """A fixed table from (state, token) to a score and a state. State 0 follows `<s>`."""
 
-    def __init__(self, model: Any, words: list[bytes]) -> None:
+    def __init__(self, model: Any, words: list[str]) -> None:
         """`words` spells each token for the KenLM model, and has `</s>` as an extra last one."""
         self.base_score = model.BaseScore
         self.words = words

@@ -29,8 +29,19 @@ def snapshots(
             for index in part:
                 violation = order[index].violation(search, weights.tolist())
                 if violation is not None:
-                    if settings.rate: weights += settings.rate * violation.features.sum(axis=0)
-                    else: weights += STEP * scales.weights * np.clip(violation.features.mean(axis=0) / np.maximum(scales.features,1e-30),-3,3)
+                    if settings.rate:
+                        weights += settings.rate * violation.features.sum(axis=0)
+                    else:
+                        weights += (
+                            STEP
+                            * scales.weights
+                            * np.clip(
+                                violation.features.mean(axis=0)
+                                / np.maximum(scales.features, 1e-30),
+                                -3,
+                                3,
+                            )
+                        )
                 total += weights
                 seen += 1
             if len(part):

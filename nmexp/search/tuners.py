@@ -145,7 +145,9 @@ class GridSearch(_BoxSearch):
     points: PositiveInt = 3
 
     def points_in(self, box: Box, round_number: int) -> Iterator[Sequence[float]]:
-        shares = [step / (self.points - 1) for step in range(self.points)] if self.points > 1 else [0.5]
+        shares = (
+            [step / (self.points - 1) for step in range(self.points)] if self.points > 1 else [0.5]
+        )
         return itertools.product(
             *[[low + share * (high - low) for share in shares] for low, high in box]
         )
