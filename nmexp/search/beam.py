@@ -1,9 +1,8 @@
 """CTC prefix beam search, as a function of plain arrays, features and weights."""
 
 import math
-import threading
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from nmexp.search.features import (
     TrailingBlanks,
 )
 from nmexp.search.frames import Frames
-from nmexp.search.lm_cache import PrefixProbabilities, TransitionCache
+from nmexp.search.prefix_lm import PrefixLanguageModel
 from nmexp.search.prefixes import PrefixTree
 
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ _BUILT_IN = (*_READS_LANGUAGE_MODEL, BlankRatio, TrailingBlanks, TokenCount)
 
 
 class BeamSearch:
-    """Finds the best translations of a sentence's frames. Threads may share one."""
+    """Finds the best translations of a sentence's frames. It keeps nothing between calls."""
 
     def __init__(
         self,
@@ -76,7 +75,6 @@ class BeamSearch:
             ):
                 self._sources.append(feature.language_model)
         self._models = [open_language_model(source) for source in self._sources]
-        self._per_thread = threading.local()
 
     def search(self, frames: Frames, weights: Sequence[float], n_best: int = 1) -> list[Hypothesis]:
         """The best hypotheses, best first: `n_best` of them, or all that the beam holds."""
@@ -98,8 +96,8 @@ class BeamSearch:
             if not 0 <= token < len(self.tokens):
                 raise ValueError(f"token {token} is not in the vocabulary")
             tree.child(node, token)
-        probabilities = [PrefixProbabilities(cache, tree) for cache in self._caches()]
-        formulas = [self._formula(feature, tree, probabilities) for feature in self.features]
+        models = [PrefixLanguageModel(model.kenlm, self._words, tree) for model in self._models]
+        formulas = [self._formula(feature, tree, models) for feature in self.features]
         scorer = scoring.Scorer(
             formulas, weights, self.divide_by_frames, frame_count, frames.source_length
         )
@@ -109,26 +107,19 @@ class BeamSearch:
             scorer,
             beam_size=self.beam_size,
             width=self.width,
-            prune_margin=self.prune_margin,
+            prune_margin=math.inf if self.prune_margin is None else self.prune_margin,
             vocabulary_size=len(self.tokens),
         )
 
-    def _caches(self) -> list[TransitionCache]:
-        caches = getattr(self._per_thread, "caches", None)
-        if caches is None or any(cache.is_full() for cache in caches):
-            caches = [TransitionCache(model.kenlm, self._words) for model in self._models]
-            self._per_thread.caches = caches
-        return caches
-
     def _formula(
-        self, feature: Feature, tree: PrefixTree, probabilities: list[PrefixProbabilities]
+        self, feature: Feature, tree: PrefixTree, models: list[PrefixLanguageModel]
     ) -> scoring.Formula:
         if not _is_users(feature):
             match feature:
                 case MeanLanguageModel(language_model=source):
-                    return scoring.MeanLanguageModel(probabilities[self._sources.index(source)])
+                    return scoring.MeanLanguageModel(models[self._sources.index(source)])
                 case SummedLanguageModel(language_model=source):
-                    return scoring.SummedLanguageModel(probabilities[self._sources.index(source)])
+                    return scoring.SummedLanguageModel(models[self._sources.index(source)])
                 case BlankRatio(delta=delta):
                     return scoring.BlankRatio(
                         2 * (self.split_factor - 1) if delta is None else delta
@@ -140,7 +131,7 @@ class BeamSearch:
         return scoring.UserFormula(feature, tree, self.tokens)
 
 
-def _is_users(feature: Any) -> bool:
+def _is_users(feature: object) -> bool:
     return isinstance(feature, Feature) and type(feature).value is not Feature.value
 
 

@@ -2,14 +2,14 @@
 """The inner loop: one sentence's beam, moved on a frame at a time.
 
 Ties go to the candidate that was offered first: hypotheses that add no token, in beam order,
-then each hypothesis's extensions in the order of the frame's tokens.
+then extensions by the frame's best token, in beam order, then by its second best, and so on.
 """
 
 from typing import NamedTuple
 
 import cython
 from cython.cimports.libc.math import INFINITY, exp, log1p
-from cython.cimports.nmexp.search.prefixes import ANY_TOKEN, NOTHING, ROOT, Candidate, PrefixTree
+from cython.cimports.nmexp.search.prefixes import NOTHING, ROOT, Candidate, PrefixTree
 from cython.cimports.nmexp.search.scoring import Scorer
 
 from nmexp.errors import UserError
@@ -69,17 +69,17 @@ class Decoding:
         tree: PrefixTree,
         scorer: Scorer,
         *,
-        beam_size: int,
-        width: int,
-        prune_margin: float | None,
-        vocabulary_size: int,
+        beam_size: cython.int,
+        width: cython.int,
+        prune_margin: cython.double,
+        vocabulary_size: cython.int,
     ) -> None:
         self.blank, self.tokens, self.scores = frames.blank, frames.tokens, frames.scores
         self.tree = tree
         self.scorer = scorer
         self.beam_size = beam_size
         self.width = width
-        self.prune_margin = INFINITY if prune_margin is None else prune_margin
+        self.prune_margin = prune_margin
         self.vocabulary_size = vocabulary_size
         empty = new_candidate(ROOT, NOTHING, 0)
         empty.ending_in_blank = empty.ctc = 0
@@ -95,8 +95,8 @@ class Decoding:
         hypothesis: Candidate
         for hypothesis in self.beam:
             self.offer(self.unextended(hypothesis))
-        for hypothesis in self.beam:
-            self.offer_extensions(hypothesis)
+        if self.tried_columns:
+            self.offer_extensions()
         if not self.next_beam:
             raise UserError(
                 f"The network gave no finite probability at frame {self.frames_read}."
@@ -113,7 +113,7 @@ class Decoding:
         while self.advance():
             pass
 
-    def best(self, count: int) -> list[Hypothesis]:
+    def best(self, count: cython.int) -> list[Hypothesis]:
         return [self.describe(candidate) for candidate in self.beam[:count]]
 
     def forced(self, node: int, length: int, trailing_blanks: int, ctc: float) -> Hypothesis:
@@ -182,21 +182,25 @@ class Decoding:
         return hypothesis.ending_in_blank if doubled else hypothesis.ctc
 
     @cython.cfunc
-    def offer_extensions(self, hypothesis: Candidate) -> cython.void:
-        if self.tried_columns == 0:
-            return
-        node, length = hypothesis.node, hypothesis.length + 1
-        ceiling: cython.double = INFINITY
-        if self.scorer.has_ceiling:
-            ceiling = self.scorer.feature_term(new_candidate(node, ANY_TOKEN, length))
+    def offer_extensions(self) -> cython.void:
+        """Likely tokens go first: they raise the score to beat before the others cost anything."""
+        hypothesis: Candidate
+        for hypothesis in self.beam:
+            hypothesis.ceiling = self.scorer.ceiling(hypothesis)
         for column in range(self.tried_columns):
             token, score = self.tokens[self.frame, column], self.scores[self.frame, column]
-            if self.scorer.ctc_term(hypothesis.ctc + score) + ceiling <= self.score_to_beat:
-                break  # and the later tokens are less likely still
-            if not self.is_in_beam(node, token):  # or else `unextended` has counted it
-                longer = new_candidate(node, token, length)
-                longer.ctc = longer.ending_in_token = self.ready_for(hypothesis, token) + score
-                self.offer(longer)
+            any_hope: cython.bint = False
+            for hypothesis in self.beam:
+                at_best = self.scorer.ctc_term(hypothesis.ctc + score) + hypothesis.ceiling
+                if at_best <= self.score_to_beat:
+                    continue
+                any_hope = True
+                if not self.is_in_beam(hypothesis.node, token):  # or `unextended` has counted it
+                    longer = new_candidate(hypothesis.node, token, hypothesis.length + 1)
+                    longer.ctc = longer.ending_in_token = self.ready_for(hypothesis, token) + score
+                    self.offer(longer)
+            if not any_hope:
+                break
 
     @cython.cfunc
     def is_in_beam(self, parent: cython.int, token: cython.int) -> cython.bint:

@@ -12,7 +12,7 @@ from nmexp.ranges import NonNegativeFloat
 LanguageModelSource = object
 
 # Tokens this many nats below the best of their frame are not tried.
-DEFAULT_PRUNE_MARGIN = 8.0
+DEFAULT_PRUNE_MARGIN = 5.0
 
 
 class Prefix(NamedTuple):

@@ -9,7 +9,7 @@ cdef enum:
 
 @cython.final
 cdef class PrefixTree:
-    cdef int size
+    cdef int capacity, size
     cdef int[::1] parent, token, first_child, next_sibling
 
     cdef int find(self, int node, int token) noexcept
@@ -21,4 +21,5 @@ cdef class PrefixTree:
 cdef class Candidate:
     cdef readonly int node, length
     cdef int added, trailing_blanks
+    cdef double ceiling
     cdef readonly double ending_in_blank, ending_in_token, ctc, score

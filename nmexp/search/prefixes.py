@@ -9,12 +9,13 @@ from cython.cimports.nmexp.search.prefixes import NOTHING, ROOT
 class PrefixTree:
     """A trie. Equal sequences are one node, and a node's number is above its parent's."""
 
-    def __init__(self, capacity: int) -> None:
+    def __init__(self, capacity: cython.int) -> None:
+        self.capacity = capacity
         self.size = 1
-        self.parent = np.full(capacity, NOTHING, np.intc)
-        self.token = self.parent.copy()
-        self.first_child = self.parent.copy()
-        self.next_sibling = self.parent.copy()
+        links = cython.declare(cython.int[:, ::1], np.empty((4, capacity), np.intc))
+        links[:, :] = NOTHING
+        self.parent, self.token = links[0], links[1]
+        self.first_child, self.next_sibling = links[2], links[3]
 
     def find(self, node: cython.int, token: cython.int) -> cython.int:
         """The node that is one token longer, or `NOTHING`."""

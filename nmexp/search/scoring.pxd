@@ -1,4 +1,6 @@
-from nmexp.search.lm_cache cimport PrefixProbabilities
+cimport cython
+
+from nmexp.search.prefix_lm cimport PrefixLanguageModel
 from nmexp.search.prefixes cimport Candidate, PrefixTree
 
 
@@ -15,7 +17,7 @@ cdef class Formula:
 
 
 cdef class LanguageModelFormula(Formula):
-    cdef PrefixProbabilities probabilities
+    cdef PrefixLanguageModel model
 
     cdef bint has_ceiling(self) noexcept
 
@@ -51,9 +53,11 @@ cdef class UserFormula(Formula):
     cdef bint has_ceiling(self) noexcept
 
 
+@cython.final
 cdef class Scorer:
     cdef list formulas, weighted
     cdef Progress progress
+    cdef Candidate ideal
     cdef int frame_count
     cdef bint divide_by_frames, has_ceiling
     cdef double ctc_divisor
@@ -61,4 +65,5 @@ cdef class Scorer:
     cdef void move_to(self, int frames_read) noexcept
     cdef double ctc_term(self, double ctc) noexcept
     cdef double feature_term(self, Candidate candidate) except? -1
+    cdef double ceiling(self, Candidate hypothesis) except? -1
     cdef tuple raw_features(self, Candidate candidate)

@@ -2,11 +2,12 @@
 """The formula of each feature, and their weighted sum. Searching and tuning both use these."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import cython
-from cython.cimports.libc.math import isfinite
-from cython.cimports.nmexp.search.lm_cache import PrefixProbabilities
-from cython.cimports.nmexp.search.prefixes import NOTHING, Candidate, PrefixTree
+from cython.cimports.libc.math import INFINITY, isfinite
+from cython.cimports.nmexp.search.prefix_lm import PrefixLanguageModel
+from cython.cimports.nmexp.search.prefixes import ANY_TOKEN, NOTHING, Candidate, PrefixTree
 
 from nmexp.errors import UserError
 from nmexp.search.features import Feature, Prefix
@@ -17,8 +18,16 @@ MEAN_LM_OF_NO_TOKENS = cython.declare(cython.double, -2.0)
 class Progress:
     """What all candidates of one frame have in common."""
 
+    def __init__(self, source_length: cython.int) -> None:
+        self.source_length = source_length
+        self.frames_read = 0
+        self.finished = False
+
 
 class Formula:
+    def __cinit__(self) -> None:
+        self.weight = 0.0
+
     def value(self, candidate: Candidate, progress: Progress) -> cython.double:
         raise NotImplementedError
 
@@ -28,8 +37,8 @@ class Formula:
 
 
 class LanguageModelFormula(Formula):
-    def __init__(self, probabilities: PrefixProbabilities) -> None:
-        self.probabilities = probabilities
+    def __init__(self, model: PrefixLanguageModel) -> None:
+        self.model = model
 
     def has_ceiling(self) -> cython.bint:
         return self.weight >= 0  # a negative weight rewards unlikely tokens without limit
@@ -39,12 +48,12 @@ class MeanLanguageModel(LanguageModelFormula):
     def value(self, candidate: Candidate, progress: Progress) -> cython.double:
         if candidate.length == 0:
             return MEAN_LM_OF_NO_TOKENS
-        return self.probabilities.log10(candidate, False) / candidate.length
+        return self.model.log10(candidate, False) / candidate.length
 
 
 class SummedLanguageModel(LanguageModelFormula):
     def value(self, candidate: Candidate, progress: Progress) -> cython.double:
-        return self.probabilities.log10(candidate, progress.finished)
+        return self.model.log10(candidate, progress.finished)
 
 
 class BlankRatio(Formula):
@@ -75,7 +84,7 @@ class UserFormula(Formula):
         self.feature = feature
         self.tree = tree
         self.pieces = pieces
-        self.spelt = {}
+        self.spelt: Any = {}
 
     def value(self, candidate: Candidate, progress: Progress) -> cython.double:
         if candidate.node not in self.spelt:
@@ -127,8 +136,9 @@ class Scorer:
                 self.has_ceiling &= formula.has_ceiling()
         self.divide_by_frames = divide_by_frames
         self.frame_count = frame_count
-        self.progress = Progress()
-        self.progress.source_length = source_length
+        self.progress = Progress(source_length)
+        self.ideal = Candidate()
+        self.ideal.added = ANY_TOKEN
         self.move_to(0)
 
     def move_to(self, frames_read: cython.int) -> None:
@@ -145,6 +155,13 @@ class Scorer:
         for formula in self.weighted:
             total += formula.weight * formula.value(candidate, self.progress)
         return total
+
+    def ceiling(self, hypothesis: Candidate) -> cython.double:
+        """A bound on the feature term of the hypothesis with any one token added."""
+        if not self.has_ceiling:
+            return INFINITY
+        self.ideal.node, self.ideal.length = hypothesis.node, hypothesis.length + 1
+        return self.feature_term(self.ideal)
 
     def raw_features(self, candidate: Candidate) -> tuple:
         formula: Formula
