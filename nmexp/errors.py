@@ -1,6 +1,6 @@
 """Errors that are the user's to fix. Commands print them without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -29,3 +29,9 @@ def suggest(name: str, valid: Iterable[str]) -> str:
     by_folded = {candidate.lower(): candidate for candidate in valid}
     nearest = get_close_matches(name.lower(), by_folded, n=1)
     return f" Did you mean {by_folded[nearest[0]]}?" if nearest else ""
+
+
+def line_list(numbers: Sequence[int], most: int = 20) -> str:
+    """'line 3', 'lines 3, 8', or the first few of many."""
+    rest = f" and {len(numbers) - most:,} more" if len(numbers) > most else ""
+    return f"line{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:most]))}{rest}"

@@ -2,12 +2,13 @@
 
 import gzip
 import io
+import json
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from nmexp.errors import UserError
 
@@ -59,11 +60,17 @@ def decode_lines(
         ) from None
 
 
+def is_device(path: Path) -> bool:
+    """/dev/stdout and its kind, which are written in place and can be read only once."""
+    in_dev = path.is_relative_to("/dev") and not path.is_relative_to("/dev/shm")
+    return in_dev or path.is_fifo()
+
+
 @contextmanager
 def written_aside(path: Path) -> Iterator[Path]:
     """Yield a temporary name that becomes `path` only if the block succeeds."""
-    if path.is_relative_to("/dev") and not path.is_relative_to("/dev/shm"):
-        yield path  # /dev/stdout and its kind cannot be replaced.
+    if is_device(path):
+        yield path
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -84,3 +91,25 @@ def write_lines(path: Path, lines: Iterable[str]) -> None:
     # Appending, since a redirected /dev/stdout must not be truncated.
     with written_aside(path) as aside, opener(aside, "at", encoding="utf-8", newline="\n") as out:
         out.writelines(f"{line}\n" for line in lines)
+
+
+def write_versioned(path: Path, version: int, content: Mapping[str, Any]) -> None:
+    write_lines(path, [json.dumps({"format": version, **content}, indent=1, ensure_ascii=False)])
+
+
+def read_versioned(path: Path, version: int) -> dict[str, Any]:
+    """A JSON object that `write_versioned` wrote."""
+    return parse_versioned("\n".join(read_lines(path)), path, version)
+
+
+def parse_versioned(text: str, path: Path, version: int) -> dict[str, Any]:
+    try:
+        content = json.loads(text)
+        found = content["format"]
+    except (ValueError, KeyError, TypeError):
+        raise UserError(f"{path}: the file is damaged. Restore it from a copy.") from None
+    if found != version:
+        raise UserError(
+            f"{path}: has format {found}, but this nmexp reads format {version}. Upgrade nmexp."
+        )
+    return dict(content)

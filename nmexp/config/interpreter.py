@@ -59,6 +59,11 @@ class Config:
         return self._builder.objects
 
     @property
+    def main_keys(self) -> set[str]:
+        """Tells what kind of file this is before a schema is chosen."""
+        return set(self._document.entries(MAIN))
+
+    @property
     def used_variables(self) -> set[str]:
         """The names in `[vars]` or from `-v` that the sections built so far use."""
         visited = self._builder.mistakes.keys()

@@ -1,0 +1,1 @@
+"""From an INI file to objects, a run directory, and scores."""

@@ -1,0 +1,1 @@
+"""Parts joined into one model, and its stored weights."""

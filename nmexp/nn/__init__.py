@@ -1,0 +1,28 @@
+"""The Keras layers and the CTC loss. Importing this package imports TensorFlow, quietly.
+
+Axes: B batch, S source, T frames, U target, D width, H heads, V vocabulary.
+"""
+
+import os
+from contextlib import suppress
+
+from nmexp.machine import native_chatter_hidden, usable_cores
+
+os.environ["KERAS_BACKEND"] = "tensorflow"
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+
+with native_chatter_hidden():
+    import keras
+    import tensorflow as tf
+
+    GPUS = tf.config.list_physical_devices("GPU")
+
+__all__ = ["GPUS", "keras", "limit_threads", "tf"]
+
+
+def limit_threads(limit: int | None) -> None:
+    # TensorFlow takes this once in a process, before it first computes.
+    with suppress(RuntimeError):
+        tf.config.threading.set_intra_op_parallelism_threads(usable_cores(limit))
+        tf.config.threading.set_inter_op_parallelism_threads(usable_cores(limit))

@@ -1,0 +1,1 @@
+"""Runners: each joins a trained decoder to a search."""

@@ -1,0 +1,1 @@
+"""Translation from text to text, given a backend and a search. No TensorFlow."""

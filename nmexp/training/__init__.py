@@ -1,0 +1,1 @@
+"""Trainers, optimisers, schedules, and the loop that runs them."""

@@ -1,0 +1,21 @@
+"""List every mistake in an experiment or datasets file, without loading TensorFlow."""
+
+from argparse import ArgumentParser, Namespace
+
+from nmexp.cli.options import add_experiment, experiment_config
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_experiment(parser)
+
+
+def run(options: Namespace) -> None:
+    from nmexp.experiment.experiment import Experiment, build
+    from nmexp.experiment.main import DatasetsMain
+
+    config = experiment_config(options)
+    if "test_datasets" in config.main_keys and config.main_keys.isdisjoint({"output", "runners"}):
+        build(config, DatasetsMain, lambda main: (), needs_files=True)
+    else:
+        Experiment.to_train(config)
+    print(f"{options.experiment}: no mistakes.")

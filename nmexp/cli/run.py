@@ -1,0 +1,40 @@
+"""Translate and score the datasets of a second INI file with a trained experiment."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from nmexp.cli.options import add_experiment, experiment_config
+from nmexp.errors import UserError, suggest
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_experiment(parser)
+    parser.add_argument("datasets", type=Path, help="an INI file whose [main] has test_datasets")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write the scores here")
+
+
+def run(options: Namespace) -> None:
+    from nmexp.catalog import CATALOG
+    from nmexp.cli.results import print_results
+    from nmexp.config import read_config
+    from nmexp.experiment.experiment import Experiment
+    from nmexp.experiment.scoring import run_datasets
+    from nmexp.files import write_lines
+
+    experiment = Experiment.to_run(experiment_config(options, unused_variables_ok=True))
+    config = read_config(options.datasets, CATALOG, variables=options.var, unused_variables_ok=True)
+    datasets = experiment.datasets(config)
+    used = experiment.config.used_variables | config.used_variables
+    for name in (variable.partition("=")[0].strip().lower() for variable in options.var):
+        if name not in used:
+            raise UserError(f"-v {name}: neither file uses the variable.{suggest(name, used)}")
+
+    resources = experiment.resources()
+    resources.batch_size = datasets.batch_size or resources.batch_size
+    checkpoint = Path(datasets.variables[0]).expanduser() if datasets.variables else None
+    model = experiment.trained(resources, checkpoint)
+    results = run_datasets(experiment.main, model, datasets.test_datasets)
+    if options.json:
+        write_lines(options.json, [json.dumps([result.metrics() for result in results], indent=1)])
+    print_results(results)

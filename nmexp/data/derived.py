@@ -1,0 +1,99 @@
+"""Files made on first need and kept in a run: subwords, language models, graphs, tuned weights."""
+
+import dataclasses
+import hashlib
+import json
+import logging
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from nmexp.data.text import Text
+from nmexp.files import read_versioned, write_versioned, written_aside
+
+FORMAT = 1
+
+log = logging.getLogger("nmexp")
+
+
+def plain(value: object) -> Any:
+    """Settings as JSON data that is equal whenever the settings are."""
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if hasattr(value, "__qualname__"):
+        return value.__qualname__
+    if dataclasses.is_dataclass(value):
+        members = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    else:
+        members = {k: v for k, v in getattr(value, "__dict__", {}).items() if k[0] != "_"}
+    return {"class": type(value).__name__, **plain(members)}
+
+
+def fingerprint(settings: object) -> str:
+    return hashlib.sha256(json.dumps(plain(settings), sort_keys=True).encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+@dataclasses.dataclass(frozen=True)
+class DerivedFiles:
+    """Each file's name holds a fingerprint of the settings and texts that it was made from.
+
+    A record beside it lets a run find the file when those texts are gone. A `sealed` store looks
+    at no text that it does not need, so it answers the same from any working directory.
+    """
+
+    directory: Path
+    sealed: bool = False
+
+    def get(
+        self, name: str, settings: object, texts: Sequence[Text], make: Callable[[Path], object]
+    ) -> Path:
+        """The file for these settings and texts, written by `make` if it is not there yet."""
+        # Folders are left out, so that data may move.
+        recipe = plain([settings, [([Path(p).name for p in t.patterns], t.reader) for t in texts]])
+        written_as = [text.patterns for text in texts]
+        records = [record for record in self._records(name) if record["recipe"] == recipe]
+        missing = any(text.problems() for text in texts) if not self.sealed else False
+        if records and (self.sealed or missing):
+            record = min(records, key=lambda record: record["paths"] != plain(written_as))
+            if missing:
+                log.info("Using the run's own %s, as its sources are not here.", name)
+            return self.directory / record["file"]
+
+        known = {stamp: digest for record in records for stamp, digest in record["digests"].items()}
+        stamps = [(_stamp(path), path) for text in texts for path in text.paths()]
+        digests = {stamp: known.get(stamp) or file_digest(path) for stamp, path in stamps}
+        identity = fingerprint([recipe, [digests[stamp] for stamp, _ in stamps]])[:12]
+        stem, _, suffix = name.partition(".")
+        path = self.directory / f"{stem}-{identity}.{suffix}"
+        record_path = path.with_name(f"{path.name}.made-from")
+        if not (path.exists() and record_path.exists()):
+            with written_aside(path) as aside:
+                make(aside)
+            record = {"name": name, "file": path.name, "recipe": recipe, "paths": written_as}
+            write_versioned(
+                record_path, FORMAT, {**record, "digests": digests, "rank": len(records)}
+            )
+        return path
+
+    def _records(self, name: str) -> list[dict[str, Any]]:
+        """Oldest first, so that a later experiment never changes what a sealed run uses."""
+        records = [read_versioned(path, FORMAT) for path in self.directory.glob("[!.]*.made-from")]
+        present = [
+            r for r in records if r["name"] == name and (self.directory / r["file"]).exists()
+        ]
+        return sorted(present, key=lambda record: record["rank"])
+
+
+def _stamp(path: Path) -> str:
+    """Changes when the file does, which saves hashing a corpus at every start."""
+    status = path.stat()
+    return f"{path.name} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

@@ -1,0 +1,69 @@
+"""Sequences of token ids, stored flat and padded on demand."""
+
+from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nmexp.data.batching import Indices
+from nmexp.data.vocabulary import Vocabulary
+from nmexp.errors import UserError
+
+PADDING = -1
+
+Ids = NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Field:
+    """How one part of a network reads a series."""
+
+    series: str
+    vocabulary: Vocabulary
+    add_start: bool = False
+    add_end: bool = False
+
+    def __post_init__(self) -> None:
+        if PADDING in self.framed([]):
+            raise UserError(
+                f"{self.vocabulary.path} has no <s> or </s> token, so add_start_symbol and "
+                "add_end_symbol cannot be used."
+            )
+
+    def framed(self, ids: list[int]) -> list[int]:
+        return [self.vocabulary.start] * self.add_start + ids + [self.vocabulary.end] * self.add_end
+
+
+@dataclass(frozen=True)
+class Sequences:
+    tokens: Ids
+    starts: Indices
+    lengths: Indices
+
+    @classmethod
+    def of(cls, rows: Iterable[Sequence[int]]) -> "Sequences":
+        tokens, counts = array("i"), array("q")
+        for row in rows:
+            tokens.extend(row)
+            counts.append(len(row))
+        lengths = np.asarray(counts, np.intp)
+        return cls(np.asarray(tokens, np.int32), np.cumsum(lengths) - lengths, lengths)
+
+    def select(self, rows: Indices) -> "Sequences":
+        return Sequences(self.tokens, self.starts[rows], self.lengths[rows])
+
+    def padded(self) -> Ids:
+        """[B, longest], and never of width zero."""
+        positions = np.arange(self.lengths.max(initial=1))
+        real = positions < self.lengths[:, None]
+        table = np.full(real.shape, PADDING, np.int32)
+        table[real] = self.tokens[(self.starts[:, None] + positions)[real]]
+        return table
+
+    def adjacent_repeats(self) -> Indices:
+        """For each row, how many tokens equal the one before."""
+        repeats = np.flatnonzero(self.tokens[1:] == self.tokens[:-1]) + 1
+        up_to_end = np.searchsorted(repeats, self.starts + self.lengths)
+        return np.maximum(up_to_end - np.searchsorted(repeats, self.starts + 1), 0)

@@ -1,0 +1,183 @@
+"""The INI sections that say where a vocabulary comes from. The run keeps its own copy."""
+
+import dataclasses
+import io
+import logging
+import re
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from nmexp.data.derived import DerivedFiles
+from nmexp.data.text import Text, TextSetting, as_text, as_texts, check_encoding
+from nmexp.data.vocabulary import SPECIAL_TOKENS, Subwords, Vocabulary, WordList, split_words
+from nmexp.errors import UserError, line_list
+from nmexp.files import open_bytes, read_lines, write_lines
+from nmexp.machine import native_chatter_hidden, usable_cores
+from nmexp.ranges import KeepProbability, PositiveInt
+
+# SentencePiece skips longer lines, and its BPE trainer aborts on a word of 65,536 characters.
+MAX_TRAINING_LINE_BYTES = 16_384
+
+log = logging.getLogger("nmexp")
+
+
+@dataclass(kw_only=True, eq=False)
+class VocabularySource(ABC):
+    name: str
+
+    @abstractmethod
+    def input_texts(self) -> Iterator[tuple[str, Text]]:
+        """The files that this section reads, each with its key."""
+
+    @abstractmethod
+    def open(self, derived: DerivedFiles) -> Vocabulary: ...
+
+    def _texts(self) -> list[Text]:
+        return [text for _, text in self.input_texts()]
+
+
+@dataclass(kw_only=True, eq=False)
+class SubwordsFile(VocabularySource):
+    """An existing SentencePiece model, with whatever normalisation it was trained with."""
+
+    path: str
+
+    def input_texts(self) -> Iterator[tuple[str, Text]]:
+        yield "path", as_text(self.path)
+
+    def open(self, derived: DerivedFiles) -> Vocabulary:
+        def copy(to: Path) -> None:
+            shutil.copyfile(Subwords(as_text(self.path).paths()[0]).path, to)
+
+        return Subwords(derived.get("subwords.model", "copy", self._texts(), copy))
+
+
+@dataclass(kw_only=True, eq=False)
+class TrainedSubwords(VocabularySource):
+    """A SentencePiece model of at most `size` pieces, trained on `data`."""
+
+    data: TextSetting | Sequence[TextSetting]
+    size: PositiveInt = 8000
+    model_type: Literal["bpe", "unigram", "char", "word"] = "bpe"
+    character_coverage: KeepProbability = 1.0
+    byte_fallback: bool = False
+    normalization: Literal["nmt_nfkc", "nfkc", "nmt_nfkc_cf", "nfkc_cf", "identity"] = "nmt_nfkc"
+    normalization_rules: str | None = None
+
+    def input_texts(self) -> Iterator[tuple[str, Text]]:
+        yield from (("data", text) for text in as_texts(self.data))
+        if self.normalization_rules is not None:
+            yield "normalization_rules", as_text(self.normalization_rules)
+
+    def open(self, derived: DerivedFiles) -> Vocabulary:
+        options = {
+            "vocab_size": self.size,
+            "model_type": self.model_type,
+            "character_coverage": self.character_coverage,
+            "byte_fallback": self.byte_fallback,
+            "normalization_rule_name": self.normalization,
+        }
+        # Weights depend on the pieces, so a corpus that changes later must not retrain them.
+        kept = dataclasses.replace(derived, sealed=True)
+        return Subwords(
+            kept.get("subwords.model", options, self._texts(), lambda to: self._train(options, to))
+        )
+
+    def _train(self, options: dict[str, object], output: Path) -> None:
+        from sentencepiece import SentencePieceTrainer
+
+        log.info("Training the subword model [%s].", self.name)
+        lines = [line for text in as_texts(self.data) for line in text.lines() if line.strip()]
+        if not lines:
+            raise UserError(f"[{self.name}] data: there is no text to learn subwords from.")
+        if self.normalization_rules is not None:
+            rules = as_text(self.normalization_rules).paths()[0]
+            write_lines(output, _checked_rules(rules))
+            options = {**options, "normalization_rule_tsv": str(output)}
+        model = io.BytesIO()
+        try:
+            with native_chatter_hidden():
+                SentencePieceTrainer.train(
+                    sentence_iterator=iter(lines),
+                    model_writer=model,
+                    hard_vocab_limit=False,
+                    max_sentence_length=MAX_TRAINING_LINE_BYTES,
+                    num_threads=usable_cores(),
+                    **options,
+                )
+        except (RuntimeError, ValueError) as error:
+            if needed := re.search(r"smaller than required_chars\. \d+ vs (\d+)", str(error)):
+                raise UserError(
+                    f"[{self.name}] size: {self.size} is too small for the text's characters. "
+                    f"Raise it to at least {needed[1]}, or lower character_coverage."
+                ) from None
+            raise UserError(f"[{self.name}] SentencePiece failed: {error}") from None
+        output.write_bytes(model.getvalue())
+        if (pieces := len(Subwords(output))) < self.size:
+            log.info("The text supports only %d of the %d pieces asked for.", pieces, self.size)
+
+
+def _checked_rules(path: Path) -> Iterator[str]:
+    """SentencePiece ends the process on a malformed rule, so none may reach it."""
+    code_points = r"(U\+)?[0-9A-Fa-f]{1,6}( +(U\+)?[0-9A-Fa-f]{1,6})*"
+    for number, line in enumerate(read_lines(path), 1):
+        if not line.strip() or line.startswith("#"):
+            continue
+        if not (rule := re.match(rf"{code_points}\t({code_points})?(?=\s*(#|$))", line)):
+            raise UserError(
+                f"{path}:{number}: a normalisation rule is hexadecimal code points, a tab, and "
+                "the code points that replace them, such as 15F<tab>219."
+            )
+        yield rule[0]
+
+
+@dataclass(kw_only=True, eq=False)
+class WordListFile(VocabularySource):
+    """One token per line, for text that is already segmented. A second column is ignored."""
+
+    path: str
+    encoding: str = "utf-8"
+    contains_header: bool = True
+    contains_frequencies: bool = True
+
+    def __post_init__(self) -> None:
+        check_encoding(self.encoding)
+
+    def input_texts(self) -> Iterator[tuple[str, Text]]:
+        yield "path", as_text(self.path)
+
+    def open(self, derived: DerivedFiles) -> Vocabulary:
+        def copy(to: Path) -> None:
+            write_lines(to, WordList.format(self._tokens(as_text(self.path).paths()[0])))
+
+        settings = [self.encoding, self.contains_header, self.contains_frequencies]
+        return WordList(derived.get("words.tsv", settings, self._texts(), copy))
+
+    def _tokens(self, path: Path) -> list[str]:
+        with open_bytes(path) as stream:
+            # Every SentencePiece model opens with its list of pieces, in protobuf's framing.
+            if re.match(rb"(?s)\n.\n.<\w+>\x15", stream.read(20)):
+                raise UserError(
+                    f"{path}: expected a list of tokens, but found a binary SentencePiece "
+                    "model. Load it with vocabulary.from_sentencepiece."
+                )
+        remedy = f"Save the file as UTF-8, or set encoding= in [{self.name}]."
+        tokens: dict[str, None] = {}
+        skipped = []
+        for number, line in enumerate(read_lines(path, self.encoding, remedy), 1):
+            token = next(iter(split_words(line)), None)
+            if number == 1 and self.contains_header:
+                log.info("%s:1: taken as the header, as contains_header=True: %s", path, line)
+            elif token is None or token in tokens:
+                skipped.append(number)
+            else:
+                tokens[token] = None
+        if skipped:
+            log.warning("%s: skipped blank or repeated entries on %s.", path, line_list(skipped))
+        if not (ordinary := [token for token in tokens if token not in SPECIAL_TOKENS]):
+            raise UserError(f"{path}: expected one token on each line, but found none.")
+        return ordinary

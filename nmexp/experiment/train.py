@@ -1,0 +1,92 @@
+"""A whole training run: from raw text to test scores."""
+
+import logging
+from pathlib import Path
+
+from nmexp.experiment.directory import RESULTS
+from nmexp.experiment.experiment import Experiment
+from nmexp.experiment.main import Main
+from nmexp.experiment.scoring import Result, run_datasets
+from nmexp.files import write_versioned
+from nmexp.machine import has_bfloat16
+from nmexp.network.checkpoint import blueprint
+from nmexp.runners.trained_model import Resources
+from nmexp.training.best import BestCheckpoints
+from nmexp.training.corpus import Corpus, encode_pairs
+
+RESULTS_FORMAT = 1
+
+log = logging.getLogger("nmexp")
+
+
+def start(experiment: Experiment, *, overwrite: bool) -> None:
+    """Check the data, and only then touch the run directory."""
+    main = experiment.main
+    if not (overwrite or main.overwrite_output_dir):
+        experiment.directory.check_is_free()
+    for dataset in (main.train_dataset, *main.validation_sets, *main.test_datasets):
+        assert dataset is not None
+        dataset.check_aligned()
+    outputs = [Path(path) for each in main.test_datasets for _, path in each.outputs or ()]
+    experiment.directory.create(experiment.config, outputs)
+
+
+def train(experiment: Experiment) -> list[Result]:
+    """Train in a directory that `start` has made. Returns the results on the test sets."""
+    main, directory = experiment.main, experiment.directory.path
+    resources = experiment.resources()
+    corpus = read_corpus(main, resources)
+    if main.validation_sets:
+        resources.tuning_file()
+    for runner in main.runners:
+        runner.prepare(resources)
+    _fit(main, corpus, resources, directory)
+    results = run_datasets(main, experiment.trained(resources), main.test_datasets)
+    datasets = [
+        {"name": each.dataset.name, "scores": each.metrics(), "milliseconds": each.milliseconds}
+        for each in results
+    ]
+    write_versioned(directory / RESULTS, RESULTS_FORMAT, {"test_datasets": datasets})
+    return results
+
+
+def read_corpus(main: Main, resources: Resources) -> Corpus:
+    assert main.trainer and main.train_dataset
+    dataset, decoders = main.train_dataset, list(main.trainer.loss_weights)
+    return Corpus(
+        encode_pairs(dataset, decoders, resources.workspace, main.max_train_length),
+        main.batching_of(dataset),
+        main.random_seed if dataset.shuffled else None,
+    )
+
+
+def _fit(main: Main, corpus: Corpus, resources: Resources, directory: Path) -> None:
+    # Imported late, so that every mistake in the data shows before TensorFlow loads.
+    from nmexp.experiment.validation import Validation
+    from nmexp.network.network import Network
+    from nmexp.nn import GPUS, keras, limit_threads
+    from nmexp.training.loop import Training
+
+    assert main.trainer
+    limit_threads(main.tf_manager.num_threads)
+    keras.utils.set_random_seed(main.random_seed)
+    precision: str = main.precision
+    if precision == "auto":
+        precision = "bfloat16" if has_bfloat16() and not GPUS else "float32"
+    network = Network(main.decoders, resources.workspace, precision)
+    size = sum(weight.value.shape.num_elements() for weight in network.weights.values())
+    log.info(
+        "Training %s weights on %s pairs, in %s on the %s.",
+        *(f"{size:,}", f"{len(corpus):,}", precision, "GPU" if GPUS else "CPU"),
+    )
+    lower_is_better = any(each.evaluator.lower_is_better for each in main.evaluations[-1:])
+    Training(
+        main,
+        main.trainer,
+        corpus,
+        network,
+        blueprint(main.decoders, resources.workspace),
+        directory,
+        BestCheckpoints(directory, main.tf_manager.save_n_best, lower_is_better),
+        Validation(main, network, resources) if main.validation_sets else None,
+    ).run()

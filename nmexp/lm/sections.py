@@ -1,0 +1,74 @@
+"""The INI sections that say where a language model comes from. The run keeps its own copy."""
+
+import logging
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from nmexp.data.derived import DerivedFiles
+from nmexp.data.text import Text, TextSetting, as_text, as_texts
+from nmexp.data.vocabulary import Vocabulary
+from nmexp.lm.contents import declared_order
+from nmexp.lm.estimate import check_settings, estimate
+from nmexp.lm.model import NgramModel, cache_binary, can_build_binary
+from nmexp.ranges import NonNegativeInt
+
+log = logging.getLogger("nmexp")
+
+
+class LanguageModel(ABC):
+    @abstractmethod
+    def input_texts(self) -> Iterator[tuple[str, Text]]:
+        """The files that this section reads, each with its key."""
+
+    @abstractmethod
+    def file(self, derived: DerivedFiles, vocabulary: Vocabulary) -> Path:
+        """The run's copy, whose name identifies its content."""
+
+
+@dataclass(kw_only=True, frozen=True)
+class LanguageModelFile(LanguageModel):
+    """An ARPA file or a KenLM binary, over the tokens of the decoder's vocabulary."""
+
+    path: str
+
+    def input_texts(self) -> Iterator[tuple[str, Text]]:
+        yield "path", as_text(self.path)
+
+    def file(self, derived: DerivedFiles, vocabulary: Vocabulary) -> Path:
+        text = as_text(self.path)
+        name = f"lm{Path(self.path).suffix or '.bin'}"
+        return derived.get(name, "copy", [text], lambda to: shutil.copyfile(text.paths()[0], to))
+
+
+@dataclass(kw_only=True, eq=False)
+class EstimatedLanguageModel(LanguageModel):
+    """A Kneser-Ney model of `data`, segmented with the decoder's vocabulary."""
+
+    data: TextSetting | Sequence[TextSetting]
+    order: int = 5
+    prune: Sequence[NonNegativeInt] = ()
+
+    def __post_init__(self) -> None:
+        check_settings(self.order, self.prune)
+
+    def input_texts(self) -> Iterator[tuple[str, Text]]:
+        return (("data", text) for text in as_texts(self.data))
+
+    def file(self, derived: DerivedFiles, vocabulary: Vocabulary) -> Path:
+        texts = as_texts(self.data)
+
+        def make(output: Path) -> None:
+            lines = (line for text in texts for line in text.lines())
+            estimate(vocabulary.segment(lines), output, order=self.order, prune=self.prune)
+
+        return derived.get("lm.arpa", [vocabulary.digest, self.order, self.prune], texts, make)
+
+
+def load_quickly(path: Path, derived: DerivedFiles) -> NgramModel:
+    """Load the run's model, through a cached binary where KenLM's programs are installed."""
+    if can_build_binary() and declared_order(path) is not None:
+        path = derived.get("lm.binary", path.name, [], lambda to: cache_binary(path, to))
+    return NgramModel(path)

@@ -1,0 +1,89 @@
+"""Small layers that the larger ones are made of."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+LAYER_NORM_EPSILON = 1e-6
+
+
+class Layer(keras.Layer):
+    """A Keras layer that makes its weights at once and takes plain Python arguments."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.built = True
+
+    def __call__(self, *arguments: Any) -> Any:
+        # Keras's own wrapper refuses a Feed and casts masks, and nothing here needs its services.
+        return self.call(*arguments)
+
+    def cast(self, weight: keras.Variable) -> tf.Tensor:
+        """A float32 weight in the precision of the computation."""
+        return tf.cast(weight.value, self.compute_dtype)
+
+
+def named_weights(owner: object, path: str) -> Iterator[tuple[str, keras.Variable]]:
+    """Every weight below `owner`, under a key made of attribute names."""
+    if isinstance(owner, keras.Variable):
+        yield path, owner
+    elif isinstance(owner, keras.Layer):
+        for name, member in vars(owner).items():
+            if not name.startswith("_"):
+                yield from named_weights(member, f"{path}/{name}")
+    elif isinstance(owner, list):
+        for index, member in enumerate(owner):
+            yield from named_weights(member, f"{path}.{index}")
+
+
+class Linear(Layer):
+    def __init__(self, inputs: int, outputs: int, *, bias: bool = True) -> None:
+        super().__init__()
+        self.kernel = self.add_weight(shape=(inputs, outputs), initializer="glorot_uniform")
+        self.bias = self.add_weight(shape=(outputs,), initializer="zeros") if bias else None
+
+    def call(self, rows: tf.Tensor) -> tf.Tensor:
+        """[N, inputs] -> [N, outputs]"""
+        product = tf.matmul(rows, self.cast(self.kernel))
+        return product if self.bias is None else tf.nn.bias_add(product, self.cast(self.bias))
+
+
+class LayerNorm(Layer):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.scale = self.add_weight(shape=(width,), initializer="ones")
+        self.bias = self.add_weight(shape=(width,), initializer="zeros")
+
+    def call(self, rows: tf.Tensor) -> tf.Tensor:
+        standard = tf.cast(_standardise(rows), self.compute_dtype)
+        return tf.nn.bias_add(standard * self.cast(self.scale), self.cast(self.bias))
+
+
+@tf.custom_gradient
+def _standardise(rows: tf.Tensor) -> Any:
+    centred = rows - tf.reduce_mean(rows, -1, keepdims=True)
+    variance = tf.reduce_mean(tf.square(centred), -1, keepdims=True)
+    inverse_deviation = tf.math.rsqrt(variance + LAYER_NORM_EPSILON)
+    standard = centred * inverse_deviation
+
+    def gradient(upstream: tf.Tensor) -> tf.Tensor:
+        # Half the passes over memory that automatic differentiation would make.
+        along = tf.reduce_mean(upstream * standard, -1, keepdims=True)
+        mean = tf.reduce_mean(upstream, -1, keepdims=True)
+        return (upstream - mean - standard * along) * inverse_deviation
+
+    return standard, gradient
+
+
+def position_signal(mask: tf.Tensor, width: int) -> tf.Tensor:
+    """[B, T] -> [T, width]: all sines, then all cosines. Computed, so no length is too long."""
+    half = width // 2
+    frequencies = 10000.0 ** (-np.arange(half) / max(half - 1, 1))
+    # A cosine is a shifted sine, and an odd width ends in a column of zeros.
+    frequencies = np.pad(np.tile(frequencies, 2), (0, width % 2)).astype(np.float32)
+    phases = np.pad(np.repeat([0, np.pi / 2], half), (0, width % 2)).astype(np.float32)
+    positions = tf.cast(tf.range(tf.shape(mask)[1]), tf.float32)
+    return tf.sin(tf.expand_dims(positions, -1) * frequencies + phases)

@@ -1,0 +1,110 @@
+"""The CTC loss: a forward-backward recursion in log space with a hand-written gradient.
+
+A target of U labels is a chain of L = 2U + 1 states: blank, label, blank, ..., blank.
+"""
+
+from typing import Any
+
+import tensorflow as tf
+
+# Finite, so that differences of impossible states are not NaN; no real path is this unlikely.
+LOG_ZERO = -1e30
+
+
+def ctc_loss(
+    logits: tf.Tensor, frame_counts: tf.Tensor, labels: tf.Tensor, blank: int
+) -> tf.Tensor:
+    """Each sentence's negative log-likelihood, [B], in float32.
+
+    `logits` is [B, T, V], and `labels` is [B, U], padded with -1. An empty target is valid. A
+    target that does not fit its frames has zero loss and no gradient, and so do padded frames.
+    """
+    labels_or_blank = tf.where(labels >= 0, labels, blank)
+    columns = tf.pad(labels_or_blank, [[0, 0], [0, 1]], constant_values=blank)  # [B, U + 1]
+
+    @tf.custom_gradient
+    def loss(logits: tf.Tensor) -> Any:
+        batch, frames, classes = tf.unstack(tf.shape(logits, tf.int64))
+        rows = tf.reshape(logits, [batch * frames, classes])
+        row_starts = tf.reshape(tf.range(batch * frames) * classes, [batch, frames, 1])
+        cells = row_starts + tf.cast(columns[:, None, :], tf.int64)  # [B, T, U + 1]
+        probabilities = tf.nn.softmax(rows)
+        # The likeliest class cannot underflow, so it yields the normaliser without a log-softmax.
+        normalisers = _row_max(rows) - tf.math.log(_row_max(probabilities))
+        scores = tf.cast(tf.gather(tf.reshape(rows, [-1]), cells), tf.float32)
+        scores -= tf.reshape(normalisers, [batch, frames, 1])
+        log_likelihoods, occupancy = _forward_backward(scores, frame_counts, labels)
+        fits = log_likelihoods > LOG_ZERO / 2
+
+        def gradient(upstream: tf.Tensor) -> tf.Tensor:
+            counted = tf.sequence_mask(frame_counts, frames) & fits[:, None]  # [B, T]
+            weights = tf.where(counted, upstream[:, None], 0.0)
+            scaled = probabilities * tf.cast(tf.reshape(weights, [-1, 1]), logits.dtype)
+            expected = tf.where(counted[:, :, None], occupancy * weights[:, :, None], 0.0)
+            difference = tf.tensor_scatter_nd_sub(
+                tf.reshape(scaled, [-1]), cells[..., None], tf.cast(expected, logits.dtype)
+            )
+            return tf.reshape(difference, tf.shape(logits))
+
+        # Written so that NaN logits give a NaN loss, which the trainer can see.
+        return tf.where(log_likelihoods <= LOG_ZERO / 2, 0.0, -log_likelihoods), gradient
+
+    return loss(logits)
+
+
+def _row_max(rows: tf.Tensor) -> tf.Tensor:
+    return tf.cast(tf.reduce_max(rows, axis=-1), tf.float32)
+
+
+def _forward_backward(
+    scores: tf.Tensor, frame_counts: tf.Tensor, labels: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The log-likelihoods [B] and each column's posterior [B, T, U + 1]; the blank's is last."""
+    batch, frames, length = tf.shape(scores)[0], tf.shape(scores)[1], tf.shape(labels)[1]
+    label_counts = tf.reduce_sum(tf.cast(labels >= 0, tf.int32), axis=1)
+    states = tf.range(2 * length + 1)
+    is_label = states % 2 == 1
+    emissions = tf.gather(scores, tf.where(is_label, states // 2, length), axis=2)  # [B, T, L]
+    chain = tf.gather(tf.pad(labels, [[0, 0], [0, 1]]), states // 2, axis=1)
+    chain = tf.where(is_label, chain, -1)  # [B, L]
+
+    # The backward recursion is the forward one on the mirrored chain, so one loop runs both.
+    real_frames = tf.sequence_mask(frame_counts, frames)
+    real = real_frames[:, :, None] & (states <= 2 * label_counts[:, None])[:, None, :]
+    emissions = tf.where(real, emissions, LOG_ZERO)
+
+    def mirrored(table: tf.Tensor) -> tf.Tensor:
+        table = tf.reverse_sequence(table, frame_counts, seq_axis=1, batch_axis=0)
+        return tf.reverse_sequence(table, 2 * label_counts + 1, seq_axis=2, batch_axis=0)
+
+    mirrored_chain = tf.reverse_sequence(chain, 2 * label_counts + 1, seq_axis=1, batch_axis=0)
+    arrivals = _arrivals(
+        tf.concat([emissions, mirrored(emissions)], 0), tf.concat([chain, mirrored_chain], 0)
+    )
+    through = arrivals[:batch] + emissions + mirrored(arrivals[batch:])  # [B, T, L]
+
+    # Every path passes through each frame once, so any frame's states sum to the likelihood.
+    log_likelihoods = tf.reduce_logsumexp(through[:, 0], axis=-1)
+    posterior = tf.nn.softmax(through)
+    blank_posterior = tf.reduce_sum(posterior[:, :, 0::2], axis=-1, keepdims=True)
+    return log_likelihoods, tf.concat([posterior[:, :, 1::2], blank_posterior], axis=-1)
+
+
+def _arrivals(emissions: tf.Tensor, chain: tf.Tensor) -> tf.Tensor:
+    """[B, T, L]: the log-probability of reaching each state at each frame, before it emits."""
+
+    def shifted(values: tf.Tensor, steps: int, filler: float) -> tf.Tensor:
+        return tf.pad(values, [[0, 0], [steps, 0]], constant_values=filler)[:, :-steps]
+
+    # The blank between two labels can be skipped only if they differ.
+    skip_cost = tf.where(chain != shifted(chain, 2, -1), 0.0, LOG_ZERO)
+
+    def advance(arrived: tf.Tensor, emission: tf.Tensor) -> tf.Tensor:
+        stay = tf.maximum(arrived + emission, LOG_ZERO)
+        step, skip = shifted(stay, 1, LOG_ZERO), shifted(stay, 2, LOG_ZERO) + skip_cost
+        best = tf.maximum(stay, tf.maximum(step, skip))
+        return best + tf.math.log(tf.exp(stay - best) + tf.exp(step - best) + tf.exp(skip - best))
+
+    start = tf.where(tf.range(tf.shape(chain)[1]) < 2, 0.0, LOG_ZERO) + tf.zeros_like(skip_cost)
+    later = tf.scan(advance, tf.transpose(emissions, [1, 0, 2]), start)  # [T, B, L]
+    return tf.transpose(tf.concat([start[None], later[:-1]], 0), [1, 0, 2])

@@ -1,0 +1,72 @@
+"""Token embeddings."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from nmexp.data.sequences import Field
+from nmexp.data.vocabulary_sources import VocabularySource
+from nmexp.data.workspace import Workspace
+from nmexp.errors import require
+from nmexp.parts.part import TRAINING_ONLY, Builder, Part, SequencePart, in_running_order
+from nmexp.ranges import PositiveInt
+
+if TYPE_CHECKING:
+    from nmexp.nn.basic import Layer
+
+
+@dataclass(kw_only=True, eq=False)
+class EmbeddedSequence(SequencePart):
+    """Embeds the series `data_id`. `max_length` cuts training sentences only."""
+
+    vocabulary: VocabularySource
+    data_id: str = field(metadata=TRAINING_ONLY)
+    embedding_size: PositiveInt
+    max_length: PositiveInt | None = field(default=None, metadata=TRAINING_ONLY)
+    add_start_symbol: bool = False
+    add_end_symbol: bool = False
+    scale_embeddings_by_depth: bool = False
+    trainable: bool = field(default=True, metadata=TRAINING_ONLY)
+    embeddings_source: "EmbeddedSequence | None" = None
+
+    def __post_init__(self) -> None:
+        if (lender := self.embeddings_source) is not None:
+            require(
+                (
+                    "embeddings_source",
+                    (lender.vocabulary, lender.width) == (self.vocabulary, self.width),
+                    f"[{lender.name}] must have the same vocabulary and embedding_size.",
+                )
+            )
+
+    @property
+    def width(self) -> int:
+        return self.embedding_size
+
+    @property
+    def origin(self) -> Part:
+        return self
+
+    @property
+    def states_per_token(self) -> int:
+        return 1
+
+    def field(self, workspace: Workspace) -> Field:
+        vocabulary = workspace.vocabulary(self.vocabulary)
+        return Field(self.data_id, vocabulary, self.add_start_symbol, self.add_end_symbol)
+
+    def layer(self, builder: Builder) -> "Layer":
+        from nmexp.nn.sequence import Embedding, EmbeddingTable
+
+        if self.embeddings_source is None:
+            size = len(builder.vocabulary(self.vocabulary))
+            table = EmbeddingTable(size, self.width, trainable=self.trainable)
+        else:
+            table = builder.layer_of(self.embeddings_source).table
+        scale = self.width**0.5 if self.scale_embeddings_by_depth else 1.0
+        return Embedding(self.name, table, scale=scale)
+
+
+def embedded_inputs(outputs: Iterable[Part]) -> list[EmbeddedSequence]:
+    """The sequences that must be fed to compute `outputs`, the one that sets their length first."""
+    return [part for part in in_running_order(outputs) if isinstance(part, EmbeddedSequence)]

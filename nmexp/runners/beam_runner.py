@@ -1,0 +1,166 @@
+"""The runner that searches with a language model and tuned features."""
+
+import dataclasses
+import inspect
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from nmexp.data.derived import fingerprint, plain
+from nmexp.data.text import Text
+from nmexp.errors import require
+from nmexp.files import read_versioned, write_versioned
+from nmexp.lm.sections import LanguageModel, LanguageModelFile
+from nmexp.metrics.evaluators import BLEUEvaluator
+from nmexp.ranges import NonNegativeFloat, PositiveInt
+from nmexp.runners.runner import Runner
+from nmexp.runners.trained_model import Resources, TrainedModel
+from nmexp.runtime.frame_reader import Sentence
+from nmexp.runtime.searches import GreedySearch, WeightedSearch
+from nmexp.search.beam import BeamSearch
+from nmexp.search.features import DEFAULT_PRUNE_MARGIN, Feature, default_features
+from nmexp.search.frames import Frames
+from nmexp.search.tuners import Example, Perceptron, Tuned, Tuner
+
+WEIGHTS_FORMAT = 1
+
+log = logging.getLogger("nmexp")
+
+
+@dataclass(kw_only=True, eq=False)
+class CTCBeamSearchRunner(Runner):
+    """Unless `weights` are given, they are tuned on the validation set, and kept in the run."""
+
+    beam_size: PositiveInt = 10
+    language_model: LanguageModel | str | None = None
+    features: Sequence[Feature | type[Feature]] | None = None
+    weights: Sequence[float] | None = None
+    tuner: Tuner | type[Tuner] = Perceptron
+    divide_by_frames: bool = False
+    prune_margin: NonNegativeFloat | None = DEFAULT_PRUNE_MARGIN
+    active_features: list[Feature] = field(init=False)
+
+    def __post_init__(self) -> None:
+        listed = self.features
+        if listed is None:
+            listed = default_features(with_language_model=self.language_model is not None)
+        self.active_features = [each() if isinstance(each, type) else each for each in listed]
+        names = [feature.name for feature in self.active_features]
+        sources = [own or self.language_model for own in self._features_own_models()]
+        require(
+            ("n_best", self.n_best <= self.beam_size, f"cannot exceed beam_size={self.beam_size}."),
+            ("features", len({"ctc", *names}) == len(names) + 1, "each needs its own name."),
+            (
+                "features",
+                all(isinstance(source, LanguageModel | str) for source in sources),
+                "a language-model feature needs language_model=, here or in its own section.",
+            ),
+            (
+                "weights",
+                self.weights is None or len(self.weights) == len(names),
+                f"needs one number for each feature: {', '.join(names)}.",
+            ),
+        )
+
+    @property
+    def needs_tuning(self) -> bool:
+        return self.weights is None and bool(self.active_features)
+
+    def _features_own_models(self) -> list[object]:
+        return [f.language_model for f in self.active_features if hasattr(f, "language_model")]
+
+    def model_named(self, own: object) -> LanguageModel:
+        """A feature's own language model, or else the runner's."""
+        source = own or self.language_model
+        return source if isinstance(source, LanguageModel) else LanguageModelFile(path=str(source))
+
+    def _language_models(self) -> list[LanguageModel]:
+        return [self.model_named(own) for own in self._features_own_models()]
+
+    def input_texts(self) -> Iterator[tuple[str, Text]]:
+        for source in dict.fromkeys([self.language_model, *self._features_own_models()]):
+            if isinstance(source, str):
+                yield "language_model", Text((source,))
+
+    def prepare(self, resources: Resources) -> None:
+        for source in self._language_models():
+            resources.language_model(source, self.decoder)
+
+    def search(self, model: TrainedModel) -> WeightedSearch:
+        resources = model.resources
+        beam = BeamSearch(
+            self.active_features,
+            tokens=resources.workspace.vocabulary(self.decoder.vocabulary).tokens,
+            split_factor=self.decoder.encoder.states_per_token,
+            open_language_model=lambda own: resources.language_model(
+                self.model_named(own), self.decoder
+            ),
+            beam_size=self.beam_size,
+            divide_by_frames=self.divide_by_frames,
+            prune_margin=self.prune_margin,
+        )
+        weights = self._tuned_weights(model, beam) if self.needs_tuning else self.weights
+        return WeightedSearch(beam, weights or [])
+
+    def _tuned_weights(self, model: TrainedModel, beam: BeamSearch) -> list[float]:
+        resources = model.resources
+        tuner = self.tuner() if isinstance(self.tuner, type) else self.tuner
+        language_models = self._language_models()
+        settings = {
+            "network": [model.checkpoint.digest, self.decoder.name, self.backend],
+            "search": [self.beam_size, self.divide_by_frames, self.prune_margin],
+            "features": [_identity(feature) for feature in self.active_features],
+            "models": [
+                resources.language_model_file(m, self.decoder).name for m in language_models
+            ],
+            "tuner": tuner,
+            "data": [resources.tuning_file().name, self.max_input_tokens],
+        }
+
+        def make(output: Path) -> None:
+            log.info("Tuning the weights of [%s].", self.name)
+            names = [feature.name for feature in self.active_features]
+            tuned = self._tune(tuner, model, beam)._asdict()
+            write_versioned(output, WEIGHTS_FORMAT, {"features": names, **tuned})
+
+        path = resources.workspace.derived.get("weights.json", settings, [], make)
+        return list(read_versioned(path, WEIGHTS_FORMAT)["weights"])
+
+    def _tune(self, tuner: Tuner, model: TrainedModel, beam: BeamSearch) -> Tuned:
+        reader = model.reader(self.decoder, self.backend)
+        translator, target = self.translator(reader, GreedySearch()), reader.target
+        rows = model.resources.tuning_set()
+        sources = translator.encode([[row[name] for name in translator.series] for row in rows])
+        usable = [at for at, ids in enumerate(sources) if 0 < len(ids[0]) <= self.max_input_tokens]
+        references = [rows[at][self.decoder.data_id] for at in usable]
+        labels = target.encode(references)
+
+        def keep(frames: Frames, columns: np.ndarray) -> tuple[Frames, np.ndarray]:
+            return frames, np.ascontiguousarray(columns)
+
+        sentences = [Sentence(sources[at], ids) for at, ids in zip(usable, labels, strict=True)]
+        examples = [
+            Example(frames, np.array(ids, np.int32), columns)
+            for ids, (frames, columns) in zip(
+                labels, reader.read(sentences, beam.width, keep), strict=True
+            )
+        ]
+
+        def bleu(positions: Sequence[int], hypotheses: Sequence[Sequence[int]]) -> float:
+            texts = [target.for_scoring(target.decode(ids)) for ids in hypotheses]
+            wanted = [target.for_scoring(references[at]) for at in positions]
+            return BLEUEvaluator(force=True).score(texts, wanted).value
+
+        return tuner.tune(beam, examples, bleu)
+
+
+def _identity(feature: Feature) -> object:
+    """What a weight depends on: the feature's settings and, for a user's own, its code."""
+    if dataclasses.is_dataclass(feature) and hasattr(feature, "language_model"):
+        feature = dataclasses.replace(feature, language_model=None)
+    if type(feature).value is Feature.value:
+        return plain(feature)
+    return [plain(feature), fingerprint(inspect.getsource(type(feature)))]

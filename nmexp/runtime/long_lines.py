@@ -1,0 +1,37 @@
+"""Cutting a line that is too long for one pass into pieces, with no token dropped."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from nmexp.data.vocabulary import WORD_START
+
+SENTENCE_ENDS = tuple(".!?。！？")
+CLAUSE_ENDS = tuple(",;:，；")
+
+
+def cut_points(tokens: Sequence[str], limit: int) -> list[int]:
+    """Offsets from 0 to the end that are at most `limit` apart.
+
+    A long line is usually a paragraph, and models are trained on sentences, so every sentence
+    end is used. What is still too long is cut after a clause or else before a word.
+    """
+    marks_words = any(token.startswith(WORD_START) for token in tokens)
+
+    def starts_word(at: int) -> bool:
+        return tokens[at].startswith(WORD_START) if marks_words else tokens[at - 1][-2:] != "@@"
+
+    def follows(endings: tuple[str, ...], at: int) -> bool:
+        before = tokens[at - 1]
+        return before.endswith(endings) and (starts_word(at) or not before[-1].isascii())
+
+    def starts_sentence(at: int) -> bool:
+        return follows(SENTENCE_ENDS, at) and not tokens[at].lstrip(WORD_START)[:1].islower()
+
+    sentences = [0, *filter(starts_sentence, range(1, len(tokens))), len(tokens)]
+    points = [0]
+    for _, end in pairwise(sentences):
+        while end - points[-1] > limit:
+            window = range(points[-1] + limit, points[-1] + limit // 2, -1)
+            points.append(max(window, key=lambda at: (follows(CLAUSE_ENDS, at), starts_word(at))))
+        points.append(end)
+    return points

@@ -1,0 +1,51 @@
+"""The n best checkpoints, under Neural Monkey's names."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from nmexp.errors import UserError
+from nmexp.files import read_lines, write_lines
+
+PREFIX = "variables.data"
+BEST, FINAL, AVERAGE = f"{PREFIX}.best", f"{PREFIX}.final", f"{PREFIX}.avg"
+
+
+def default_checkpoint(directory: Path) -> Path:
+    """The one that validated best, which may be the average; without validation, the last."""
+    if (directory / BEST).exists():
+        return directory / "".join(read_lines(directory / BEST)).strip()
+    if (directory / FINAL).exists():
+        return directory / FINAL
+    raise UserError(f"{directory} holds no trained weights yet. Run nmexp-train first.")
+
+
+class BestCheckpoints:
+    """Numbers in file names are slots, not ranks: a better checkpoint replaces the worst."""
+
+    def __init__(self, directory: Path, count: int, lower_is_better: bool) -> None:
+        self._directory = directory
+        self._sign = -1 if lower_is_better else 1
+        self._names = [PREFIX] if count == 1 else [f"{PREFIX}.{slot}" for slot in range(count)]
+        self._merits: dict[str, float] = {}
+        self.validations_since_best = 0
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self._directory / name for name in self._merits]
+
+    def beats_all(self, score: float) -> bool:
+        return all(self._sign * score > merit for merit in self._merits.values())
+
+    def offer(self, score: float, save: Callable[[Path], None]) -> None:
+        is_best = self.beats_all(score)
+        self.validations_since_best = 0 if is_best else self.validations_since_best + 1
+        slot = min(self._names, key=lambda name: self._merits.get(name, float("-inf")))
+        # On a tie the later weights win: early scores are often all zero.
+        if self._sign * score >= self._merits.get(slot, float("-inf")):
+            save(self._directory / slot)
+            self._merits[slot] = self._sign * score
+            if self._merits[slot] == max(self._merits.values()):
+                self.choose(slot)
+
+    def choose(self, name: str) -> None:
+        write_lines(self._directory / BEST, [name])

@@ -1,0 +1,21 @@
+"""The keys of [main] that steer the training loop."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from nmexp.ranges import NonNegativeInt, PositiveFloat, PositiveInt
+from nmexp.training.periods import Period
+
+
+@dataclass(kw_only=True, eq=False)
+class Plan:
+    """Training ends at the first of `epochs`, `max_steps`, `max_minutes` and `patience`."""
+
+    epochs: NonNegativeInt | None = None
+    max_steps: PositiveInt | None = None
+    max_minutes: PositiveFloat | None = None
+    patience: PositiveInt | None = None
+    logging_period: Period = 20
+    validation_period: Period = 500
+    random_seed: NonNegativeInt = 2574600
+    precision: Literal["float32", "bfloat16", "auto"] = "float32"
