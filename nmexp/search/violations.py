@@ -88,15 +88,17 @@ class Scales(NamedTuple):
 
 def measure_scales(search: BeamSearch, examples: Sequence[AlignedExample]) -> Scales:
     """Root mean squares over the violations at zero weights."""
-    zeros = np.zeros(len(search.features))
-    found = [example.violation(search, zeros.tolist()) for example in examples]
+    count = len(search.features)
+    found = [example.violation(search, [0.0] * count) for example in examples]
     violations = [violation for violation in found if violation is not None]
     if not violations:
-        return Scales(zeros, zeros)
-    features = _root_mean_square(np.concatenate([each.features for each in violations]))
-    ctc_term = _root_mean_square(np.concatenate([each.ctc_terms for each in violations]))
-    return Scales(features, np.divide(ctc_term, features, out=zeros, where=features > 0))
+        return Scales(np.ones(count), np.ones(count))
+    features = _typical_size(np.concatenate([each.features for each in violations]))
+    ctc_term = _typical_size(np.concatenate([each.ctc_terms for each in violations]))
+    return Scales(features, ctc_term / features)
 
 
-def _root_mean_square(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.sqrt(np.mean(np.square(values), axis=0))
+def _typical_size(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The root mean square along the first axis, or 1 where there is nothing to measure."""
+    size = np.sqrt(np.mean(np.square(values), axis=0))
+    return np.where(size > 0, size, 1.0)
