@@ -8,6 +8,7 @@ import gzip
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -125,6 +126,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds ctc/ and multi30k/")
     parser.add_argument("--prune", type=int, nargs="+", default=(), help="LM count thresholds")
     parser.add_argument("--val-only", action="store_true", help="for trying settings out")
+    parser.add_argument("--margins", type=float, nargs="+", default=(), help="others to score")
     arguments = parser.parse_args()
 
     names = ["val"] if arguments.val_only else ["val", "test2016"]
@@ -137,6 +139,9 @@ def main() -> None:
         listed = ", ".join(f"{weight:.3f}" for weight in weights)
         print(f"{label:<18}", *[f"{cell:>9}" for cell in cells], "", listed)
 
+    def scores(search: BeamSearch, weights: Sequence[float]) -> list[str]:
+        return [f"{split.search_bleu(search, weights):.2f}" for split in splits]
+
     report("BLEU, beam 10", names)
     report("greedy", [f"{split.greedy_bleu():.2f}" for split in splits])
     for label, features, divide_by_frames in [
@@ -144,11 +149,13 @@ def main() -> None:
         ("thesis's features", THESIS_FEATURES, True),
         ("default features", default_features(with_language_model=True), False),
     ]:
-        search = build_search(
-            validation.subwords, model, features, divide_by_frames=divide_by_frames
+        build = partial(
+            build_search, validation.subwords, model, features, divide_by_frames=divide_by_frames
         )
-        weights = Perceptron().tune(search, validation.examples, validation.bleu).weights
-        report(label, [f"{split.search_bleu(search, weights):.2f}" for split in splits], weights)
+        weights = Perceptron().tune(build(), validation.examples, validation.bleu).weights
+        report(label, scores(build(), weights), weights)
+        for margin in arguments.margins:
+            report(f"  margin {margin:g}", scores(build(prune_margin=margin), weights))
 
 
 if __name__ == "__main__":

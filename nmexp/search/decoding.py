@@ -15,7 +15,7 @@ from cython.cimports.nmexp.search.scoring import Scorer
 from nmexp.errors import UserError
 from nmexp.search.frames import Frames
 
-FORBIDDEN_BELOW = cython.declare(cython.double, -1e8)
+FORBIDDEN_BELOW = cython.declare(cython.double, -1e8)  # see `Frames`
 
 
 class Hypothesis(NamedTuple):
@@ -43,6 +43,8 @@ def new_candidate(node: cython.int, added: cython.int, length: cython.int) -> Ca
 @cython.final
 @cython.cclass
 class Decoding:
+    """A search in progress. `BeamSearch.start` makes one."""
+
     tree = cython.declare(PrefixTree, visibility="readonly")
     beam = cython.declare(list, visibility="readonly")  # [N] candidates, best first
     frames_read = cython.declare(cython.int, visibility="readonly")

@@ -26,7 +26,7 @@ class AdaptiveStep:
 
     FIRST_STEP = 0.1  # as a share of the weight at which a feature rivals the CTC term
     UPDATES_TO_HALVE = 20
-    LARGEST_DIFFERENCE = 3  # in typical differences: a feature that is seldom nonzero has outliers
+    LARGEST_DIFFERENCE = 3  # in typical differences, so that no outlier throws a weight far
 
     def __init__(self, search: BeamSearch, examples: Sequence[AlignedExample]) -> None:
         self.scales = measure_scales(search, examples)

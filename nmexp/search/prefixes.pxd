@@ -4,7 +4,7 @@ cimport cython
 cdef enum:
     ROOT = 0
     NOTHING = -1  # no node, or no token
-    ANY_TOKEN = -2
+    ANY_TOKEN = -2  # stands for the best token that could be added
 
 
 @cython.final
@@ -21,5 +21,5 @@ cdef class PrefixTree:
 cdef class Candidate:
     cdef readonly int node, length
     cdef int added, trailing_blanks
-    cdef double ceiling
+    cdef double ceiling  # see `Scorer.ceiling`
     cdef readonly double ending_in_blank, ending_in_token, ctc, score

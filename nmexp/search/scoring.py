@@ -25,6 +25,8 @@ class Progress:
 
 
 class Formula:
+    """One feature within one sentence's search. The C types of all classes are in the .pxd."""
+
     def __cinit__(self) -> None:
         self.weight = 0.0
 

@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import itertools
 import logging
+import math
 import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from nmexp.errors import require
-from nmexp.ranges import NonNegativeInt, PositiveFloat, PositiveInt
+from nmexp.ranges import NonNegativeInt, PositiveFloat, PositiveInt, Range
 
 if TYPE_CHECKING:
     import numpy as np
@@ -29,6 +30,7 @@ log = logging.getLogger("nmexp")
 Bleu = Callable[[Sequence[int], Sequence[Sequence[int]]], float]
 BleuOfWeights = Callable[[Sequence[float]], float]
 Box = Sequence[tuple[float, float]]
+AtLeastTwo = Annotated[int, Range("at least 2", lambda value: value >= 2)]
 
 
 class Example(NamedTuple):
@@ -59,7 +61,7 @@ class Tuner:
 
         def bleu_on(half: range, weights: Sequence[float]) -> float:
             best = [search.search(examples[index].frames, weights)[0].tokens for index in half]
-            return bleu(half, best) if half else 0.0
+            return float(bleu(half, best)) if half else 0.0
 
         middle = len(examples) // 2
         tuning, held_out = range(middle), range(middle, len(examples))
@@ -119,12 +121,14 @@ class _BoxSearch(Tuner):
     ) -> Iterator[Sequence[float]]:
         from nmexp.search.violations import measure_scales
 
-        limits = self.ranges
-        if limits is None:
-            limits = [(-reach, reach) for reach in measure_scales(search, aligned).weights.tolist()]
+        if self.ranges is not None:
+            box = limits = self.ranges
+        else:
+            # Only a guess at where the best weights lie, so later rounds may move out of it.
+            box = [(-reach, reach) for reach in measure_scales(search, aligned).weights.tolist()]
+            limits = [(-math.inf, math.inf)] * len(box)
         names = ", ".join(feature.name for feature in search.features)
-        require(("ranges", len(limits) == len(search.features), f"needs one for each of [{names}]"))
-        box = limits
+        require(("ranges", len(box) == len(search.features), f"needs one for each of [{names}]"))
         scores: dict[tuple[float, ...], float] = {}
         for round_number in range(self.rounds):
             for point in map(tuple, self.points_in(box, round_number)):
@@ -142,12 +146,10 @@ class _BoxSearch(Tuner):
 class GridSearch(_BoxSearch):
     """Tries every combination of `points` evenly spaced values of each weight."""
 
-    points: PositiveInt = 3
+    points: AtLeastTwo = 3
 
     def points_in(self, box: Box, round_number: int) -> Iterator[Sequence[float]]:
-        shares = (
-            [step / (self.points - 1) for step in range(self.points)] if self.points > 1 else [0.5]
-        )
+        shares = [step / (self.points - 1) for step in range(self.points)]
         return itertools.product(
             *[[low + share * (high - low) for share in shares] for low, high in box]
         )
@@ -157,7 +159,7 @@ class GridSearch(_BoxSearch):
 class RandomSearch(_BoxSearch):
     """Tries `trials` uniformly drawn sets of weights in each round."""
 
-    trials: PositiveInt = 15
+    trials: PositiveInt = 10
     seed: NonNegativeInt = 0
 
     def points_in(self, box: Box, round_number: int) -> Iterator[Sequence[float]]:

@@ -30,7 +30,7 @@ class AlignedExample:
         self.alignment = alignment
         # For each length of prefix: whether the next token doubles its last, and the frames that
         # the rest needs if the prefix ends in a blank.
-        padded = (None, *self.reference, object())
+        padded = (None, *self.reference, -1)
         self._doubles = [last == following for last, following in pairwise(padded)]
         self._frames_needed = [0] * len(self._doubles)
         for length in reversed(range(len(self.reference))):
@@ -87,7 +87,7 @@ class Scales(NamedTuple):
 
 
 def measure_scales(search: BeamSearch, examples: Sequence[AlignedExample]) -> Scales:
-    """Root mean squares over the violations at zero weights."""
+    """Measure the violations of one pass at zero weights."""
     count = len(search.features)
     found = [example.violation(search, [0.0] * count) for example in examples]
     violations = [violation for violation in found if violation is not None]
@@ -99,6 +99,10 @@ def measure_scales(search: BeamSearch, examples: Sequence[AlignedExample]) -> Sc
 
 
 def _typical_size(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The root mean square along the first axis, or 1 where there is nothing to measure."""
-    size = np.sqrt(np.mean(np.square(values), axis=0))
-    return np.where(size > 0, size, 1.0)
+    """The root mean square of each column's nonzero values, or 1 if it has none.
+
+    Counting zeros would make a feature that seldom fires look tiny, and earn it a huge weight.
+    """
+    nonzero = np.count_nonzero(values, axis=0)
+    mean_square = np.square(values).sum(axis=0) / np.maximum(nonzero, 1)
+    return np.where(mean_square > 0, np.sqrt(mean_square), 1.0)

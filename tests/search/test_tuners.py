@@ -43,7 +43,7 @@ def tune(tuner, searcher, examples):
     return tuner.tune(searcher, examples, accuracy_on(examples))
 
 
-def noisy_examples(count=60):
+def noisy_examples(count=200):
     """Sentences of the language model's text, from a network that often prefers a wrong token."""
     draws = np.random.default_rng(0)
     examples = []
