@@ -44,14 +44,14 @@ def decode_lines(
     try:
         while line := text.readline(MAX_LINE_CHARACTERS + 2):
             number += 1
-            line = line.removesuffix("\n")
+            line = line.removesuffix("\n").removesuffix("\r")
             if len(line) > MAX_LINE_CHARACTERS:
                 raise UserError(
                     f"{name}:{number}: the line is longer than {MAX_LINE_CHARACTERS:,} "
                     "characters. Put one sentence on each line, ended by LF."
                 )
             # Concatenated files have byte order marks in the middle.
-            yield line.removesuffix("\r").removeprefix("\ufeff")
+            yield line.removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         number += error.object.count(b"\n", 0, error.start) + 1
         raise UserError(
@@ -88,8 +88,11 @@ def written_aside(path: Path) -> Iterator[Path]:
 def write_lines(path: Path, lines: Iterable[str]) -> None:
     """Write UTF-8 lines, whole or not at all; a name that ends in .gz is compressed."""
     opener = gzip.open if path.suffix == ".gz" else open
-    # Appending, since a redirected /dev/stdout must not be truncated.
-    with written_aside(path) as aside, opener(aside, "at", encoding="utf-8", newline="\n") as out:
+    with (
+        written_aside(path) as aside,
+        # Appending spares a redirected /dev/stdout. Escapes are bytes of the command line.
+        opener(aside, "at", encoding="utf-8", errors="surrogateescape", newline="\n") as out,
+    ):
         out.writelines(f"{line}\n" for line in lines)
 
 

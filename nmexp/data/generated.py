@@ -30,7 +30,7 @@ class GeneratedText(Text):
 
 
 class SyntheticCorpus:
-    """Generated English and German in `directory`. Refer to a text as <section.en> or <section.de>."""
+    """Generated text in `directory`. Refer to a side as <section.en> or <section.de>."""
 
     def __init__(
         self,

@@ -81,7 +81,7 @@ class RunDirectory:
 
     @contextmanager
     def keeping_log(self) -> Iterator[None]:
-        handler = logging.FileHandler(self.path / LOG, encoding="utf-8", errors="backslashreplace")
+        handler = logging.FileHandler(self.path / LOG, encoding="utf-8", errors="surrogateescape")
         handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
         log.addHandler(handler)
         try:

@@ -64,11 +64,12 @@ def _fit(main: Main, corpus: Corpus, resources: Resources, directory: Path) -> N
     # Imported late, so that every mistake in the data shows before TensorFlow loads.
     from nmexp.experiment.validation import Validation
     from nmexp.network.network import Network
-    from nmexp.nn import GPUS, keras, limit_threads
+    from nmexp.nn import GPUS, keras
+    from nmexp.nn.threads import use_cores
     from nmexp.training.loop import Training
 
     assert main.trainer
-    limit_threads(main.tf_manager.num_threads)
+    use_cores(main.tf_manager.num_threads, sharded=True)
     keras.utils.set_random_seed(main.random_seed)
     precision: str = main.precision
     if precision == "auto":

@@ -1,6 +1,7 @@
 """The layers of a set of parts, each made once and run once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,11 @@ from nmexp.data.workspace import Workspace
 from nmexp.nn import GPUS, keras, tf
 from nmexp.nn.basic import Layer, named_weights
 from nmexp.nn.signals import Feed
+from nmexp.nn.threads import shard_count
 from nmexp.parts.ctc_decoder import CTCDecoder
 from nmexp.parts.embedded_sequence import embedded_inputs
 from nmexp.parts.part import Builder, Part, in_running_order
-from nmexp.runtime.frame_reader import Backend
+from nmexp.runtime.frame_reader import Backend, Item, Result
 
 IDS = tf.TensorSpec([None, None], tf.int32)
 
@@ -79,6 +81,10 @@ class TensorFlowBackend(Backend):
     def __init__(self, network: Network, decoder: CTCDecoder) -> None:
         self._network = network  # The graph does not keep its weights alive.
         self._graph = network.frame_graph(decoder)
+        self._workers = ThreadPoolExecutor(shard_count())
+
+    def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterable[Result]:
+        return self._workers.map(work, batches)
 
     def run(self, sources: Sequence[Ids], width: int, columns: Ids) -> dict[str, np.ndarray]:
         try:

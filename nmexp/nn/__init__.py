@@ -4,9 +4,8 @@ Axes: B batch, S source, T frames, U target, D width, H heads, V vocabulary.
 """
 
 import os
-from contextlib import suppress
 
-from nmexp.machine import native_chatter_hidden, usable_cores
+from nmexp.machine import native_chatter_hidden
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -18,11 +17,4 @@ with native_chatter_hidden():
 
     GPUS = tf.config.list_physical_devices("GPU")
 
-__all__ = ["GPUS", "keras", "limit_threads", "tf"]
-
-
-def limit_threads(limit: int | None) -> None:
-    # TensorFlow takes this once in a process, before it first computes.
-    with suppress(RuntimeError):
-        tf.config.threading.set_intra_op_parallelism_threads(usable_cores(limit))
-        tf.config.threading.set_inter_op_parallelism_threads(usable_cores(limit))
+__all__ = ["GPUS", "keras", "tf"]

@@ -9,6 +9,7 @@ import tensorflow as tf
 
 # Finite, so that differences of impossible states are not NaN; no real path is this unlikely.
 LOG_ZERO = -1e30
+NEGLIGIBLE = 1e-8
 
 
 def ctc_loss(
@@ -24,27 +25,23 @@ def ctc_loss(
 
     @tf.custom_gradient
     def loss(logits: tf.Tensor) -> Any:
-        batch, frames, classes = tf.unstack(tf.shape(logits, tf.int64))
-        rows = tf.reshape(logits, [batch * frames, classes])
-        row_starts = tf.reshape(tf.range(batch * frames) * classes, [batch, frames, 1])
-        cells = row_starts + tf.cast(columns[:, None, :], tf.int64)  # [B, T, U + 1]
-        probabilities = tf.nn.softmax(rows)
-        # The likeliest class cannot underflow, so it yields the normaliser without a log-softmax.
-        normalisers = _row_max(rows) - tf.math.log(_row_max(probabilities))
-        scores = tf.cast(tf.gather(tf.reshape(rows, [-1]), cells), tf.float32)
-        scores -= tf.reshape(normalisers, [batch, frames, 1])
+        probabilities = tf.nn.softmax(logits)
+        scores = tf.cast(tf.gather(logits, columns, axis=2, batch_dims=1), tf.float32)
+        scores -= _log_normalisers(logits, probabilities, blank)[:, :, None]  # [B, T, U + 1]
         log_likelihoods, occupancy = _forward_backward(scores, frame_counts, labels)
         fits = log_likelihoods > LOG_ZERO / 2
 
         def gradient(upstream: tf.Tensor) -> tf.Tensor:
-            counted = tf.sequence_mask(frame_counts, frames) & fits[:, None]  # [B, T]
-            weights = tf.where(counted, upstream[:, None], 0.0)
-            scaled = probabilities * tf.cast(tf.reshape(weights, [-1, 1]), logits.dtype)
-            expected = tf.where(counted[:, :, None], occupancy * weights[:, :, None], 0.0)
-            difference = tf.tensor_scatter_nd_sub(
-                tf.reshape(scaled, [-1]), cells[..., None], tf.cast(expected, logits.dtype)
+            counted = tf.sequence_mask(frame_counts, tf.shape(logits)[1]) & fits[:, None]
+            weights = tf.where(counted, upstream[:, None], 0.0)[:, :, None]  # [B, T, 1]
+            # Scattering is slow, and most of the posterior is too small to change a float.
+            cells = tf.where(counted[:, :, None] & (occupancy > NEGLIGIBLE))  # [cells, 3]
+            classes = tf.gather_nd(tf.cast(columns, tf.int64), cells[:, ::2])
+            return tf.tensor_scatter_nd_sub(
+                probabilities * tf.cast(weights, logits.dtype),
+                tf.concat([cells[:, :2], classes[:, None]], axis=1),
+                tf.cast(tf.gather_nd(occupancy * weights, cells), logits.dtype),
             )
-            return tf.reshape(difference, tf.shape(logits))
 
         # Written so that NaN logits give a NaN loss, which the trainer can see.
         return tf.where(log_likelihoods <= LOG_ZERO / 2, 0.0, -log_likelihoods), gradient
@@ -52,8 +49,18 @@ def ctc_loss(
     return loss(logits)
 
 
-def _row_max(rows: tf.Tensor) -> tf.Tensor:
-    return tf.cast(tf.reduce_max(rows, axis=-1), tf.float32)
+def _log_normalisers(logits: tf.Tensor, probabilities: tf.Tensor, blank: int) -> tf.Tensor:
+    """[B, T]. Any class whose probability has not underflowed gives it with no further pass."""
+
+    def from_class(logit: tf.Tensor, probability: tf.Tensor) -> tf.Tensor:
+        return tf.cast(logit, tf.float32) - tf.math.log(tf.cast(probability, tf.float32))
+
+    blank_logits, blank_probabilities = logits[:, :, blank], probabilities[:, :, blank]
+    return tf.cond(
+        tf.reduce_min(blank_probabilities) > 1e-30,
+        lambda: from_class(blank_logits, blank_probabilities),
+        lambda: from_class(tf.reduce_max(logits, -1), tf.reduce_max(probabilities, -1)),
+    )
 
 
 def _forward_backward(

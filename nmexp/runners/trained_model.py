@@ -121,9 +121,9 @@ class TrainedModel:
 
     def _network(self, decoder: CTCDecoder) -> "Network":
         from nmexp.network.network import Network
-        from nmexp.nn import limit_threads
+        from nmexp.nn.threads import use_cores
 
-        limit_threads(self.resources.threads)
+        use_cores(self.resources.threads)
         network = Network([decoder], self.resources.workspace)
         network.assign(self.checkpoint.arrays())
         return network

@@ -10,7 +10,7 @@ import numpy as np
 
 from nmexp.data.batching import BatchingScheme, Indices
 from nmexp.data.dataset import Dataset
-from nmexp.data.sequences import Ids, Sequences
+from nmexp.data.sequences import PADDING, Ids, Sequences
 from nmexp.data.workspace import Workspace
 from nmexp.errors import UserError
 from nmexp.parts.ctc_decoder import CTCDecoder
@@ -20,6 +20,16 @@ Batch = dict[str, Ids]
 """Padded ids, under the name of the part that reads them."""
 
 log = logging.getLogger("nmexp")
+
+
+def token_count(batches: Sequence[Batch], part: str) -> int:
+    return sum(int(np.count_nonzero(batch[part] != PADDING)) for batch in batches)
+
+
+def split_batch(batch: Batch, shards: int) -> list[Batch]:
+    """At most `shards` batches of nearly equal size."""
+    shards = min(shards, *map(len, batch.values()))
+    return [{part: ids[first::shards] for part, ids in batch.items()} for first in range(shards)]
 
 
 class Update(NamedTuple):

@@ -13,7 +13,7 @@ from nmexp.errors import UserError
 from nmexp.network.checkpoint import Blueprint, Checkpoint, averaged, save_checkpoint
 from nmexp.network.network import Network
 from nmexp.training.best import AVERAGE, FINAL, BestCheckpoints
-from nmexp.training.corpus import Corpus
+from nmexp.training.corpus import Corpus, token_count
 from nmexp.training.monitor import Monitor
 from nmexp.training.periods import Alarm
 from nmexp.training.plan import Plan
@@ -74,7 +74,7 @@ class Training:
                     step=self.step,
                     epoch=update.epoch,
                     loss=loss,
-                    tokens=sum(np.count_nonzero(batch[target] >= 0) for batch in update.batches),
+                    tokens=token_count(update.batches, target),
                     seconds=time.monotonic() - before,
                     done=max(self.step / (planned or math.inf), time_spent()),
                 )

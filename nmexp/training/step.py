@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from typing import Any
 
 import numpy as np
 
 from nmexp.network.network import IDS, Network
 from nmexp.nn import tf
 from nmexp.nn.signals import Feed
+from nmexp.nn.threads import shard_count
 from nmexp.parts.embedded_sequence import embedded_inputs
-from nmexp.training.corpus import Batch
+from nmexp.training.corpus import Batch, split_batch, token_count
 from nmexp.training.trainers import Trainer
 
 
@@ -24,21 +28,29 @@ class TrainingStep:
         batch = {part.name: IDS for part in [*embedded_inputs(self._decoders), *self._decoders]}
         signature = [batch, tf.TensorSpec([None], tf.float32), tf.TensorSpec([2], tf.int64)]
         self._gradients = tf.function(self._gradients_of, signature, autograph=False)
+        self._gradients.get_concrete_function()  # Traced here, and not by two workers at once.
+        self._add = tf.function(lambda left, right: list(map(tf.add, left, right)), autograph=False)
         self._apply = tf.function(self._apply_clipped, autograph=False)
+        self._shards = shard_count()
+        self._workers = ThreadPoolExecutor(self._shards)
 
     def __call__(self, batches: Sequence[Batch], step: int, rate: float) -> float:
-        """Returns the loss per target token. If that is not finite, the weights stay as they are."""
+        """Returns the loss per target token. A loss that is not finite changes no weight."""
         # Dividing by the whole update's tokens makes accumulated batches equal one large batch.
         scales = [
-            weight / max(sum(np.count_nonzero(batch[decoder.name] >= 0) for batch in batches), 1)
+            weight / max(token_count(batches, decoder.name), 1)
             for decoder, weight in self._trainer.loss_weights.items()
         ]
+
+        def gradients_of(index: int, shard: Batch) -> Any:
+            seed = np.array([self._seed, step << 20 | index])
+            return self._gradients(shard, np.array(scales, np.float32), seed)
+
+        shards = [shard for batch in batches for shard in split_batch(batch, self._shards)]
         total_loss, total = 0.0, None
-        for index, batch in enumerate(batches):
-            seed = np.array([self._seed, step * self._trainer.batches_per_update + index])
-            loss, gradients = self._gradients(batch, np.array(scales, np.float32), seed)
+        for loss, gradients in self._workers.map(gradients_of, count(), shards):
             total_loss += float(loss)
-            total = gradients if total is None else list(map(tf.add, total, gradients))
+            total = gradients if total is None else self._add(total, gradients)
         if math.isfinite(total_loss):
             self._apply(total, tf.constant(rate, tf.float32))
         return total_loss

@@ -1,0 +1,131 @@
+import io
+import logging
+
+import pytest
+import sentencepiece
+
+from nmexp.data.derived import DerivedFiles
+from nmexp.data.synthetic import sentence_pairs
+from nmexp.data.vocabulary_sources import SubwordsFile, TrainedSubwords, WordListFile
+from nmexp.errors import UserError
+from tests.test_files import SEPARATORS
+
+GERMAN = "".join(f"{german}\n" for _, german in sentence_pairs("train", 20))
+
+
+@pytest.fixture
+def store(tmp_path):
+    return DerivedFiles(tmp_path / "derived")
+
+
+@pytest.fixture
+def word_list(write, store):
+    def word_list(content, **keys):
+        keys = {"contains_header": False} | keys
+        return WordListFile(name="words", path=str(write("words", content)), **keys).open(store)
+
+    return word_list
+
+
+@pytest.fixture
+def subwords(write, store):
+    def subwords(text=GERMAN, **keys):
+        return TrainedSubwords(name="pieces", data=str(write("text", text)), **keys).open(store)
+
+    return subwords
+
+
+def test_case_11_tokens_that_look_like_syntax_keep_their_ids(word_list):
+    tokens = ["#", '"', ":", "null", "%", "\\", "a\u00a0b", "x\ufeff"]
+    vocabulary = word_list("".join(f"{token}\t1\n" for token in tokens))
+    assert vocabulary.tokens == ["<pad>", "<s>", "</s>", "<unk>", *tokens]
+    assert vocabulary.encode([" ".join(tokens)]) == [list(range(4, 12))]
+
+
+def test_case_02_unicode_separators_stay_inside_a_word_list_entry(word_list):
+    token = SEPARATORS.replace("\v", "").replace("\f", "")
+    assert word_list(f"{token}\nz\n").encode([f"z {token}"]) == [[5, 4]]
+
+
+def test_case_03_a_byte_order_mark_does_not_join_the_first_word(word_list):
+    assert word_list("\ufeffa\r\nb\r\n").tokens[4:] == ["a", "b"]
+
+
+def test_case_12_blank_looking_pieces_survive_and_real_blanks_are_skipped(word_list, caplog):
+    with caplog.at_level(logging.WARNING, "nmexp"):
+        vocabulary = word_list("\u0083\n\u0085\na\n\u200b\na\n\nb\n")
+    assert vocabulary.tokens[4:] == ["\u0083", "\u0085", "a", "\u200b", "b"]
+    assert [record.getMessage()[-12:] for record in caplog.records] == [" lines 5, 6."]
+
+
+def test_a_sentencepiece_listing_does_not_repeat_the_special_tokens(word_list):
+    vocabulary = word_list("<unk>\t0\n<s>\t0\n</s>\t0\n▁a\t-1\n")
+    assert vocabulary.tokens == ["<pad>", "<s>", "</s>", "<unk>", "▁a"]
+    assert vocabulary.encode(["▁a new </s>"]) == [[4, 3, 3]]
+
+
+def test_the_header_is_skipped_by_default(word_list):
+    assert word_list("Word\tCount\na\t3\n", contains_header=True).tokens[4:] == ["a"]
+
+
+def test_case_13_errors_say_what_was_expected_and_found(write, store, subwords, word_list):
+    with pytest.raises(UserError, match="missing.model does not exist"):
+        SubwordsFile(name="v", path="missing.model").open(store)
+    with pytest.raises(UserError, match=r"sp\.vocab: expected a binary .* found a \.vocab"):
+        SubwordsFile(name="v", path=str(write("sp.vocab", "<unk>\t0\n"))).open(store)
+    with pytest.raises(UserError, match="words: expected a list .* found a binary SentencePiece"):
+        word_list(subwords().path.read_bytes())
+
+
+def test_case_15_too_large_a_size_is_lowered_to_what_the_text_gives(subwords):
+    vocabulary = subwords(size=8000)
+    assert 50 < len(vocabulary) < 8000
+    lines = GERMAN.splitlines()
+    assert list(map(vocabulary.decode, vocabulary.encode(lines))) == lines
+
+
+def test_case_15_too_small_a_size_is_refused_with_the_usable_bound(subwords):
+    text = "".join(f"{chr(0x4E00 + offset)}\n" for offset in range(200))
+    with pytest.raises(UserError, match="size: 50 is too small .* at least 204"):
+        subwords(text, size=50)
+    assert len(subwords(text, size=204)) == 204
+
+
+def test_case_16_byte_pieces_are_decoded_and_never_break_a_line(subwords):
+    vocabulary = subwords(size=400, byte_fallback=True)
+    (ids,) = vocabulary.encode(["Ein 🦒"])
+    breaks = [vocabulary.tokens.index(piece) for piece in ("<0x0A>", "<0x0D>")]
+    assert vocabulary.decode(ids + breaks) == "Ein 🦒"
+
+
+@pytest.mark.parametrize("pad", [-1, 3])
+def test_case_23_control_tokens_come_from_the_model(write, store, pad):
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(GERMAN.splitlines()), model_writer=model, vocab_size=80, pad_id=pad
+    )
+    vocabulary = SubwordsFile(name="v", path=str(write("m", model.getvalue()))).open(store)
+    control = {vocabulary.tokens[index] for index in vocabulary.control}
+    assert control == {"<s>", "</s>"} | ({"<pad>"} if pad > 0 else set())
+
+
+def test_normalisation_rules_unify_romanian_cedillas(write, subwords):
+    rules = write("rules.tsv", "\ufeff# cedilla to comma\r\n15F\t219\t# ş\r\n\r\n163\t21B\r\n")
+    vocabulary = subwords("și țara\nşi ţara\n", normalization_rules=str(rules))
+    cedilla, comma = vocabulary.encode(["şi ţara", "și țara"])
+    assert cedilla == comma
+    assert vocabulary.decode(cedilla) == "și țara"
+
+
+def test_a_malformed_rule_is_reported_with_its_line(write, subwords):
+    with pytest.raises(UserError, match=r"rules\.tsv:2: a normalisation rule"):
+        subwords(normalization_rules=str(write("rules.tsv", "15F\t219\nş ș\n")))
+
+
+def test_trained_subwords_outlive_a_change_to_their_corpus(subwords):
+    assert subwords().tokens == subwords("other text\n").tokens
+
+
+def test_case_39_segmented_text_is_joined_for_scoring(word_list):
+    assert word_list("▁Haus\ntür\n").for_scoring("▁Die ▁Haus tür .") == "Die Haustür."
+    assert word_list("Haus@@\ntür\n").for_scoring("Die Haus@@ tür") == "Die Haustür"
