@@ -23,7 +23,7 @@ class PrefixLanguageModel:
         self.new_state = kenlm.State
         self.words = words
         self.tree = tree
-        # No state is numbered 0, which marks the empty slots of `transitions`.
+        # No state is numbered 0, which marks the empty slots of the C array `transitions`.
         self.states = [None, kenlm.State()]
         self.state_numbers: Any = {}
         model.BeginSentenceWrite(self.states[1])
@@ -69,7 +69,8 @@ class PrefixLanguageModel:
         # Fibonacci hashing: multiplying by 2^32 / phi spreads nearby keys over the top bits.
         key = cython.declare(cython.uint, cython.cast(cython.uint, state) * 65599 + token)
         key *= cython.cast(cython.uint, 2654435769)
-        entry = cython.address(self.transitions[key >> (32 - SLOT_BITS)])
+        slot = key >> (32 - SLOT_BITS)
+        entry = cython.address(self.transitions[slot])  # type: ignore[attr-defined]
         if entry.state != state or entry.token != token:
             reached = self.new_state()
             entry.score = self.base_score(self.states[state], self.words[token], reached)
