@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from nmexp.data.derived import DerivedFiles
 from nmexp.data.text import Text, TextSetting, as_text, as_texts, check_encoding
@@ -87,7 +87,7 @@ class TrainedSubwords(VocabularySource):
             kept.get("subwords.model", options, self._texts(), lambda to: self._train(options, to))
         )
 
-    def _train(self, options: dict[str, object], output: Path) -> None:
+    def _train(self, options: dict[str, Any], output: Path) -> None:
         from sentencepiece import SentencePieceTrainer
 
         log.info("Training the subword model [%s].", self.name)

@@ -59,7 +59,7 @@ def in_training(config: Config, main: Main) -> Iterator[Mistake]:
         yield config.mistake(main, "patience", "early stopping needs val_dataset.")
     if main.trainer and main.train_dataset:
         trained = list(main.trainer.loss_weights)
-        read = [part.data_id for part in (*embedded_inputs(trained), *trained)]
+        read = [part.data_id for part in embedded_inputs(trained)] + [d.data_id for d in trained]
         yield from _lacking(config, main.train_dataset, read)
         for runner in main.runners:
             if runner.decoder not in trained:

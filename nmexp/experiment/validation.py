@@ -29,7 +29,7 @@ class Validation:
         self._evaluations = [e for at, e in enumerate(renamed) if e not in renamed[at + 1 :]]
 
     def __call__(self, label: str) -> dict[str, float]:
-        scores = {}
+        scores: dict[str, float] = {}
         for dataset, inputs in self._inputs.items():
             outputs = {
                 series: [best.text for best, *_ in translate(translator, inputs)]

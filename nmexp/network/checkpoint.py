@@ -50,7 +50,7 @@ def blueprint(outputs: Sequence[Part], workspace: Workspace) -> Blueprint:
 def save_checkpoint(path: Path, arrays: Arrays, parts: Blueprint, step: int) -> None:
     digest = hashlib.sha256()
     for array in arrays.values():
-        digest.update(np.ascontiguousarray(array))
+        digest.update(np.ascontiguousarray(array).data)
     header = {"format": FORMAT, "step": step, "digest": digest.hexdigest(), "parts": parts}
     contents: dict[str, Any] = {HEADER: np.array(json.dumps(header)), **arrays}
     with written_aside(path) as aside, aside.open("wb") as stream:

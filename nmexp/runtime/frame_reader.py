@@ -71,9 +71,8 @@ class FrameReader:
             for place, row in enumerate(rows.tolist()):
                 length = int(sources[0].lengths[row])
                 real = place, slice(length * self.split_factor)
-                frames = Frames(
-                    *(output[key][real] for key in ("blank", "tokens", "scores")), length
-                )
+                blank, tokens, scores = (output[key][real] for key in ("blank", "tokens", "scores"))
+                frames = Frames(blank, tokens, scores, length)
                 asked = output["columns"][real][:, : columns.lengths[row]]
                 results.append((row, use(frames, asked)))
             return results

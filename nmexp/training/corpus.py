@@ -77,7 +77,7 @@ def encode_pairs(
     kept = np.ones(lengths.shape[1], bool)
     reasons = []
 
-    def leave_out(unwanted: np.ndarray, reason: str) -> None:
+    def leave_out(unwanted: np.ndarray | np.bool, reason: str) -> None:
         if number := np.count_nonzero(unwanted & kept):
             reasons.append(f"{number:,} of {len(kept):,} training pairs {reason}.")
             kept[unwanted] = False
