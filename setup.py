@@ -12,9 +12,7 @@ compiled = [
     if path.read_text(encoding="utf-8").startswith("# cython:")
 ]
 extensions = [
-    Extension(
-        ".".join(path.with_suffix("").parts), [str(path)], extra_compile_args=["-O3", "-g0"]
-    )
+    Extension(".".join(path.with_suffix("").parts), [str(path)], extra_compile_args=["-O3", "-g0"])
     for path in compiled
 ]
 setup(ext_modules=cythonize(extensions, build_dir="build", language_level=3))

@@ -4,7 +4,6 @@ Usage: python benchmarks/stored_output.py SHARED_DATA_DIR
 """
 
 import argparse
-import gzip
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,12 +15,14 @@ from numpy.typing import NDArray
 from sacrebleu.metrics import BLEU
 from sentencepiece import SentencePieceProcessor
 
+from nmexp.files import read_lines
 from nmexp.lm.estimate import estimate
 from nmexp.lm.model import NgramModel
+from nmexp.runtime.searches import GreedySearch
 from nmexp.search import BlankRatio, Feature, MeanLanguageModel, Perceptron, TrailingBlanks
 from nmexp.search.beam import BeamSearch
 from nmexp.search.features import default_features
-from nmexp.search.frames import Frames
+from nmexp.search.frames import Classes, log_softmax
 from nmexp.search.tuners import Example
 
 BLANK = 0  # the class of <pad>
@@ -45,18 +46,12 @@ class Split:
         return self.bleu(range(len(best)), best)
 
     def greedy_bleu(self) -> float:
-        best = [greedy(example.frames) for example in self.examples]
+        best = [GreedySearch().best(example.frames, 1)[0].tokens for example in self.examples]
         return self.bleu(range(len(best)), best)
 
 
-def greedy(frames: Frames) -> list[int]:
-    labels = np.where(frames.blank >= frames.scores[:, 0], BLANK, frames.tokens[:, 0])
-    return labels[(labels != BLANK) & (np.diff(labels, prepend=BLANK) != 0)].tolist()
-
-
-def read_lines(path: Path) -> list[str]:
-    with gzip.open(path, "rt", encoding="utf-8", newline="\n") as lines:
-        return [line.rstrip("\n") for line in lines]
+def lines_of(data: Path, name: str) -> list[str]:
+    return list(read_lines(data / f"{name}.gz"))
 
 
 def load_subwords(data: Path) -> SentencePieceProcessor:
@@ -69,33 +64,19 @@ def load_log_probabilities(data: Path, name: str) -> Iterator[NDArray[np.float32
     with np.load(data / f"ctc/{name}-states.npz") as stored:
         sentences = np.split(stored["states"], np.cumsum(stored["frames"])[:-1])
     for states in sentences:
-        logits = states.astype(np.float32) @ output_matrix.T
-        logits -= logits.max(axis=1, keepdims=True)
-        yield logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
+        yield log_softmax(states.astype(np.float32) @ output_matrix.T)
 
 
-def top_frames(
-    log_probabilities: NDArray[np.float32], width: int, never_emitted: Sequence[int]
-) -> Frames:
-    allowed = log_probabilities.copy()
-    allowed[:, [BLANK, *never_emitted]] = -np.inf
-    top = np.argpartition(-allowed, width, axis=1)[:, :width]
-    order = np.argsort(-np.take_along_axis(allowed, top, axis=1), axis=1, kind="stable")
-    tokens = np.take_along_axis(top, order, axis=1)
-    return Frames(
-        blank=log_probabilities[:, BLANK].copy(),
-        tokens=tokens.astype(np.int32),
-        scores=np.take_along_axis(allowed, tokens, axis=1),
-        source_length=len(allowed) // SPLIT_FACTOR,
-    )
+def classes_of(subwords: SentencePieceProcessor) -> Classes:
+    return Classes(len(subwords), BLANK, [subwords.bos_id(), subwords.eos_id()])
 
 
 def load_split(data: Path, name: str, width: int = 20) -> Split:
     subwords = load_subwords(data)
-    references = read_lines(data / f"multi30k/{name}.de.gz")
-    examples = []
+    references = lines_of(data, f"multi30k/{name}.de")
+    classes, examples = classes_of(subwords), []
     for log_probabilities, text in zip(load_log_probabilities(data, name), references, strict=True):
-        frames = top_frames(log_probabilities, width, [subwords.bos_id(), subwords.eos_id()])
+        frames = classes.frames(log_probabilities, width, len(log_probabilities) // SPLIT_FACTOR)
         reference = np.array(subwords.encode(text), np.int32)
         examples.append(Example(frames, reference, log_probabilities[:, reference]))
     return Split(examples, references, subwords)
@@ -104,7 +85,7 @@ def load_split(data: Path, name: str, width: int = 20) -> Split:
 def build_language_model(data: Path, arpa: Path, prune: Sequence[int] = ()) -> NgramModel:
     """A 5-gram model of the pieces of `train.de` and `mono.de`."""
     subwords = load_subwords(data)
-    lines = read_lines(data / "multi30k/train.de.gz") + read_lines(data / "multi30k/mono.de.gz")
+    lines = lines_of(data, "multi30k/train.de") + lines_of(data, "multi30k/mono.de")
     estimate((subwords.encode(line, out_type=str) for line in lines), arpa, prune=prune)
     return NgramModel(arpa)
 

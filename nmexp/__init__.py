@@ -13,7 +13,12 @@ __all__ = ["UserError", "load"]
 
 
 def load(directory: str | PathLike[str], runner: str | None = None) -> "Translator":
-    """Open a run directory with the runner of that section, by default the last one."""
-    from nmexp.experiment import loading
+    """Open an export, or a run with the runner of that section, by default the last one."""
+    from nmexp.runtime.manifest import MANIFEST, open_export
 
-    return loading.load(Path(directory).expanduser(), runner)
+    path = Path(directory).expanduser()
+    if (path / MANIFEST).exists():
+        return open_export(path, runner)
+    from nmexp.experiment.loading import open_run
+
+    return open_run(path, runner)

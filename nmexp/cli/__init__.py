@@ -8,10 +8,17 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from nmexp.cli import check, lm, run, train, translate
+from nmexp.cli import check, export, lm, run, train, translate
 from nmexp.errors import UserError
 
-COMMANDS = {"train": train, "run": run, "translate": translate, "check": check, "lm": lm}
+COMMANDS = {
+    "train": train,
+    "run": run,
+    "translate": translate,
+    "export": export,
+    "check": check,
+    "lm": lm,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

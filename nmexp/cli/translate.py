@@ -3,7 +3,7 @@
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from queue import Queue
 from threading import Thread
@@ -12,7 +12,7 @@ from nmexp.files import decode_lines
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("directory", type=Path, help="a run directory")
+    parser.add_argument("directory", type=Path, help="a run directory or an export")
     parser.add_argument("--runner", metavar="SECTION", help="(default: the last runner)")
     parser.add_argument(
         "--n-best",
@@ -30,9 +30,12 @@ def run(options: Namespace) -> None:
     # A stream of its own: Python aborts at exit if a thread is still reading sys.stdin.
     stream = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
     windows = as_they_arrive(decode_lines(stream, "standard input"), WINDOW_LINES)
-    n = options.n_best
-    for window in translator.stream(windows, 1 if n is None else n):
-        lines = (best[0].text if n is None else n_best_line(best) for best in window)
+    if options.n_best is None:
+        results: Iterable[Iterable[str]] = translator.translate_windows(windows)
+    else:
+        ranked = translator.n_best_windows(windows, options.n_best)
+        results = (map(n_best_line, window) for window in ranked)
+    for lines in results:
         print(*lines, sep="\n", flush=True)
 
 

@@ -17,17 +17,17 @@ Indices = NDArray[np.intp]
 class BatchingScheme:
     """Batches of `batch_size` sentences, or tokens, or of a size for each range of lengths.
 
-    Tokens are counted with padding, in the longest series.
+    Tokens are counted with padding, in the longest series that is not ignored.
     """
 
     batch_size: PositiveInt | None = None
     token_level_batching: bool = False
     bucket_boundaries: Sequence[PositiveInt] | None = None
     bucket_batch_sizes: Sequence[PositiveInt] | None = None
+    ignore_series: Sequence[str] | None = None
+    bucketing_ignore_series: Sequence[str] | None = None  # Its older name.
     # Neural Monkey's other keys have no effect: batches are always sorted and none is dropped.
     batch_bucket_span: PositiveInt | None = None
-    bucketing_ignore_series: Sequence[str] | None = None
-    ignore_series: Sequence[str] | None = None
     use_leftover_buckets: bool = True
     drop_remainder: bool = False
 
@@ -46,6 +46,9 @@ class BatchingScheme:
             ),
             ("bucket_boundaries", bounds == sorted(bounds), "must be in ascending order."),
         )
+
+    def counts(self, series: str) -> bool:
+        return series not in (self.ignore_series or self.bucketing_ignore_series or ())
 
     def capacity(self, length: int) -> int:
         """How many sentences a batch holds if its longest has this length."""

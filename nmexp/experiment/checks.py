@@ -12,6 +12,7 @@ from nmexp.files import is_device
 from nmexp.parts.embedded_sequence import embedded_inputs
 from nmexp.parts.part import in_running_order
 from nmexp.runners.runner import Runner
+from nmexp.training.corpus import fed_parts
 
 
 def _input_texts(config: Config) -> Iterator[tuple[object, str, Text]]:
@@ -59,7 +60,7 @@ def in_training(config: Config, main: Main) -> Iterator[Mistake]:
         yield config.mistake(main, "patience", "early stopping needs val_dataset.")
     if main.trainer and main.train_dataset:
         trained = list(main.trainer.loss_weights)
-        read = [part.data_id for part in embedded_inputs(trained)] + [d.data_id for d in trained]
+        read = [part.data_id for part in fed_parts(trained)]
         yield from _lacking(config, main.train_dataset, read)
         for runner in main.runners:
             if runner.decoder not in trained:

@@ -11,13 +11,13 @@ from nmexp.files import write_lines
 from nmexp.metrics.evaluators import Score
 from nmexp.runners.runner import Runner
 from nmexp.runners.trained_model import TrainedModel
-from nmexp.runtime.translator import Translation, Translator, n_best_line
+from nmexp.runtime.translator import Translator, n_best_line
 
 Series = dict[str, list[str]]
 
 
-def translate(translator: Translator, inputs: Series, n: int = 1) -> list[list[Translation]]:
-    return translator.n_best(zip(*(inputs[name] for name in translator.series), strict=True), n)
+def sources(translator: Translator, inputs: Series) -> list[tuple[str, ...]]:
+    return list(zip(*(inputs[name] for name in translator.series), strict=True))
 
 
 def score(
@@ -56,15 +56,16 @@ def run_datasets(main: Main, model: TrainedModel, datasets: Sequence[Dataset]) -
 
 def _run(main: Main, translators: Mapping[Runner, Translator], result: Result) -> None:
     for runner, translator in translators.items():
-        series, wanted = runner.output_series, result.dataset.outputs or ()
+        series, sentences = runner.output_series, sources(translator, result.inputs)
         started = time.perf_counter()
-        n_best = translate(translator, result.inputs, runner.n_best)
-        result.milliseconds[series] = (time.perf_counter() - started) * 1000 / max(len(n_best), 1)
-        result.outputs[series] = lines = [best.text for best, *_ in n_best]
-        for name, path in wanted:
-            if name in (series, runner.n_best_series):
-                content = lines if name == series else map(n_best_line, n_best)
-                write_lines(Path(path).expanduser(), content)
+        result.outputs[series] = lines = translator.translate(sentences)
+        result.milliseconds[series] = (time.perf_counter() - started) * 1000 / max(len(lines), 1)
+        for name, path in result.dataset.outputs or ():
+            if name == series:
+                write_lines(Path(path).expanduser(), lines)
+            elif name == runner.n_best_series:
+                ranked = translator.n_best(sentences, runner.n_best)
+                write_lines(Path(path).expanduser(), map(n_best_line, ranked))
         result.scores[series] = {
             evaluation.evaluator.name: score(evaluation, translator, lines, result.inputs)
             for evaluation in main.evaluations

@@ -12,7 +12,7 @@ from nmexp.machine import has_bfloat16
 from nmexp.network.checkpoint import blueprint
 from nmexp.runners.trained_model import Resources
 from nmexp.training.best import BestCheckpoints
-from nmexp.training.corpus import Corpus, encode_pairs
+from nmexp.training.corpus import Corpus, encode_pairs, fed_parts
 
 RESULTS_FORMAT = 1
 
@@ -53,9 +53,11 @@ def train(experiment: Experiment) -> list[Result]:
 def read_corpus(main: Main, resources: Resources) -> Corpus:
     assert main.trainer and main.train_dataset
     dataset, decoders = main.train_dataset, list(main.trainer.loss_weights)
+    scheme = main.batching_of(dataset)
     return Corpus(
         encode_pairs(dataset, decoders, resources.workspace, main.max_train_length),
-        main.batching_of(dataset),
+        [part.name for part in fed_parts(decoders) if scheme.counts(part.data_id)],
+        scheme,
         main.random_seed if dataset.shuffled else None,
     )
 

@@ -3,7 +3,7 @@
 import logging
 
 from nmexp.experiment.main import Main
-from nmexp.experiment.scoring import Series, score, translate
+from nmexp.experiment.scoring import Series, score, sources
 from nmexp.network.network import Network, TensorFlowBackend
 from nmexp.runners.trained_model import Resources
 from nmexp.runtime.searches import GreedySearch
@@ -32,7 +32,7 @@ class Validation:
         scores: dict[str, float] = {}
         for dataset, inputs in self._inputs.items():
             outputs = {
-                series: [best.text for best, *_ in translate(translator, inputs)]
+                series: translator.translate(sources(translator, inputs))
                 for series, translator in self._translators.items()
             }
             values = {}

@@ -13,7 +13,7 @@ def convert(network: Network, decoder: CTCDecoder, output: Path, *, int8: bool) 
     owner = tf.Module()
     owner.weights = [weight.value for weight in network.weights.values()]
     with native_chatter_hidden():
-        graph = network.frame_graph(decoder)
+        graph = network.logit_graph(decoder)
         converter = tf.lite.TFLiteConverter.from_concrete_functions([graph], owner)
         converter.optimizations = [tf.lite.Optimize.DEFAULT] if int8 else []
         output.write_bytes(converter.convert())

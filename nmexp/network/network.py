@@ -16,6 +16,7 @@ from nmexp.parts.ctc_decoder import CTCDecoder
 from nmexp.parts.embedded_sequence import embedded_inputs
 from nmexp.parts.part import Builder, Part, in_running_order
 from nmexp.runtime.frame_reader import Backend, Item, Result
+from nmexp.search.frames import Floats
 
 IDS = tf.TensorSpec([None, None], tf.int32)
 
@@ -58,18 +59,16 @@ class Network:
         for key, weight in self.weights.items():
             weight.assign(arrays[key])
 
-    def frame_graph(self, decoder: CTCDecoder) -> Any:
-        """The traced function behind every backend; see `Backend` for what it computes."""
+    def logit_graph(self, decoder: CTCDecoder) -> Any:
+        """The traced function behind every backend: padded ids [B, S] to logits [B, T, V + 1]."""
         names = [sequence.name for sequence in embedded_inputs([decoder])]
 
-        def frames(width: tf.Tensor, columns: tf.Tensor, *sources: tf.Tensor) -> Any:
-            logits = self.run([decoder], Feed(dict(zip(names, sources, strict=True))))[decoder]
-            return self.layers[decoder].best_tokens(logits, width, columns)
+        def logits(*sources: tf.Tensor) -> tf.Tensor:
+            outputs = self.run([decoder], Feed(dict(zip(names, sources, strict=True))))
+            return tf.cast(outputs[decoder].states, tf.float32)
 
-        return tf.function(frames, autograph=False).get_concrete_function(
-            tf.TensorSpec([], tf.int32, "width"),
-            tf.TensorSpec([None, None], tf.int32, "columns"),
-            *(tf.TensorSpec([None, None], tf.int32, f"source_{i}") for i in range(len(names))),
+        return tf.function(logits, autograph=False).get_concrete_function(
+            *(tf.TensorSpec([None, None], tf.int32, f"source_{i}") for i in range(len(names)))
         )
 
 
@@ -80,15 +79,15 @@ class TensorFlowBackend(Backend):
 
     def __init__(self, network: Network, decoder: CTCDecoder) -> None:
         self._network = network  # The graph does not keep its weights alive.
-        self._graph = network.frame_graph(decoder)
+        self._graph = network.logit_graph(decoder)
         self._workers = ThreadPoolExecutor(shard_count())
 
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterable[Result]:
         return self._workers.map(work, batches)
 
-    def run(self, sources: Sequence[Ids], width: int, columns: Ids) -> dict[str, np.ndarray]:
+    def run(self, sources: Sequence[Ids], read: Callable[[Floats], Result]) -> Result:
         try:
-            outputs = self._graph(*map(tf.constant, [np.int32(width), columns, *sources]))
+            logits = self._graph(*map(tf.constant, sources))
         except tf.errors.ResourceExhaustedError as error:
             raise MemoryError(error.message) from None
-        return {name: tensor.numpy() for name, tensor in outputs.items()}
+        return read(np.asarray(logits))

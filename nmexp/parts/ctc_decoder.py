@@ -62,9 +62,8 @@ class CTCDecoder(Part):
         from nmexp.nn.ctc_output import CTCOutput
         from nmexp.nn.sequence import EmbeddingTable
 
-        vocabulary = builder.vocabulary(self.vocabulary)
         if self.input_sequence is None:
-            table = EmbeddingTable(len(vocabulary), self.encoder.width)
+            table = EmbeddingTable(len(builder.vocabulary(self.vocabulary)), self.encoder.width)
         else:
             table = builder.layer_of(self.input_sequence).table
-        return CTCOutput(table, bias=self.input_sequence is None, banned=vocabulary.control)
+        return CTCOutput(table, bias=self.input_sequence is None)

@@ -18,11 +18,16 @@ from nmexp.metrics.evaluators import BLEUEvaluator
 from nmexp.ranges import NonNegativeFloat, PositiveInt
 from nmexp.runners.runner import Runner
 from nmexp.runners.trained_model import Resources, TrainedModel
-from nmexp.runtime.frame_reader import Sentence
 from nmexp.runtime.searches import GreedySearch, WeightedSearch
 from nmexp.search.beam import BeamSearch
-from nmexp.search.features import DEFAULT_PRUNE_MARGIN, Feature, default_features
-from nmexp.search.frames import Frames
+from nmexp.search.features import (
+    DEFAULT_PRUNE_MARGIN,
+    Feature,
+    MeanLanguageModel,
+    SummedLanguageModel,
+    default_features,
+)
+from nmexp.search.frames import Floats, log_softmax
 from nmexp.search.tuners import Example, Perceptron, Tuned, Tuner
 
 WEIGHTS_FORMAT = 1
@@ -39,7 +44,7 @@ class CTCBeamSearchRunner(Runner):
     features: Sequence[Feature | type[Feature]] | None = None
     weights: Sequence[float] | None = None
     tuner: Tuner | type[Tuner] = Perceptron
-    divide_by_frames: bool = False
+    divide_by_frames: bool | None = None
     prune_margin: NonNegativeFloat | None = DEFAULT_PRUNE_MARGIN
     active_features: list[Feature] = field(init=False)
 
@@ -48,6 +53,10 @@ class CTCBeamSearchRunner(Runner):
         if listed is None:
             listed = default_features(with_language_model=self.language_model is not None)
         self.active_features = [each() if isinstance(each, type) else each for each in listed]
+        if self.divide_by_frames is None:
+            # A mean score suits a mean CTC term, and a sum a sum. Mixing them costs BLEU.
+            kinds = set(map(type, self.active_features))
+            self.divide_by_frames = MeanLanguageModel in kinds and SummedLanguageModel not in kinds
         names = [feature.name for feature in self.active_features]
         sources = [own or self.language_model for own in self._features_own_models()]
         require(
@@ -99,7 +108,7 @@ class CTCBeamSearchRunner(Runner):
                 self.model_named(own), self.decoder
             ),
             beam_size=self.beam_size,
-            divide_by_frames=self.divide_by_frames,
+            divide_by_frames=bool(self.divide_by_frames),
             prune_margin=self.prune_margin,
         )
         weights = self._tuned_weights(model, beam) if self.needs_tuning else self.weights
@@ -138,16 +147,11 @@ class CTCBeamSearchRunner(Runner):
         references = [rows[at][self.decoder.data_id] for at in usable]
         labels = target.encode(references)
 
-        def keep(frames: Frames, columns: np.ndarray) -> tuple[Frames, np.ndarray]:
-            return frames, np.ascontiguousarray(columns)
+        def example(position: int, logits: Floats) -> Example:
+            scores, reference = log_softmax(logits), np.array(labels[position], np.int32)
+            return Example(reader.frames(scores, beam.width), reference, scores[:, reference])
 
-        sentences = [Sentence(sources[at], ids) for at, ids in zip(usable, labels, strict=True)]
-        examples = [
-            Example(frames, np.array(ids, np.int32), columns)
-            for ids, (frames, columns) in zip(
-                labels, reader.read(sentences, beam.width, keep), strict=True
-            )
-        ]
+        examples = reader.read([sources[at] for at in usable], example)
 
         def bleu(positions: Sequence[int], hypotheses: Sequence[Sequence[int]]) -> float:
             texts = [target.for_scoring(target.decode(ids)) for ids in hypotheses]

@@ -14,7 +14,6 @@ from nmexp.errors import UserError
 from nmexp.files import read_lines, write_lines
 from nmexp.lm.model import NgramModel
 from nmexp.lm.sections import LanguageModel, load_quickly
-from nmexp.machine import usable_cores
 from nmexp.network.checkpoint import Checkpoint, blueprint
 from nmexp.parts.ctc_decoder import CTCDecoder
 from nmexp.parts.embedded_sequence import embedded_inputs
@@ -26,9 +25,7 @@ if TYPE_CHECKING:
 BackendName = Literal["tensorflow", "float32", "int8"]
 
 # Part of a converted graph's fingerprint; raise it when the graph's inputs or outputs change.
-GRAPH_FORMAT = 1
-# Each LiteRT worker packs its own copy of the weights.
-DEFAULT_MAX_WORKERS = 8
+GRAPH_FORMAT = 2
 
 log = logging.getLogger("nmexp")
 
@@ -116,8 +113,7 @@ class TrainedModel:
             return TensorFlowBackend(self._network(decoder), decoder)
         from nmexp.runtime.litert import LiteBackend
 
-        threads = usable_cores(self.resources.threads or DEFAULT_MAX_WORKERS)
-        return LiteBackend(self.graph_file(decoder, name), threads)
+        return LiteBackend(self.graph_file(decoder, name), self.resources.threads)
 
     def _network(self, decoder: CTCDecoder) -> "Network":
         from nmexp.network.network import Network

@@ -3,20 +3,23 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from nmexp.data.batching import BatchingScheme, Indices
 from nmexp.data.sequences import Field, Ids, Sequences
 from nmexp.data.vocabulary import Vocabulary
-from nmexp.search.frames import Frames
+from nmexp.search.frames import Classes, Floats, Frames
 
 # A batch's logits are its largest tensor by far.
-MAX_LOGITS = 2**26
+MAX_LOGITS = 2**25
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Sentence = Sequence[list[int]]
+"""Token ids for each of a network's inputs."""
 
 
 class Backend(ABC):
@@ -24,21 +27,12 @@ class Backend(ABC):
     """How many source tokens make an efficient batch."""
 
     @abstractmethod
-    def run(self, sources: Sequence[Ids], width: int, columns: Ids) -> dict[str, np.ndarray]:
-        """Each frame's log-probabilities, from padded ids [B, S].
-
-        `blank` is [B, T]. `tokens` and `scores` are [B, T, K], for the `width` best tokens.
-        `columns` is [B, T, U], for the tokens that `columns` [B, U] lists.
-        """
+    def run(self, sources: Sequence[Ids], read: Callable[[Floats], Result]) -> Result:
+        """Lend `read` the logits [B, T, V + 1] of padded ids [B, S]; it must not keep them."""
 
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterable[Result]:
         """Do `work`, which calls `run`, for each batch; side by side if that is faster."""
         return map(work, batches)
-
-
-class Sentence(NamedTuple):
-    sources: Sequence[list[int]]  # one for each of the network's inputs
-    columns: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -49,36 +43,39 @@ class FrameReader:
     split_factor: int
     batch_size: int | None = None  # in sentences
 
+    @cached_property
+    def _classes(self) -> Classes:
+        return Classes(len(self.target) + 1, len(self.target), self.target.control)
+
+    def frames(self, logits: Floats, width: int) -> Frames:
+        return self._classes.frames(logits, width, len(logits) // self.split_factor)
+
     def read(
-        self, sentences: Sequence[Sentence], width: int, use: Callable[[Frames, np.ndarray], Result]
+        self, sentences: Sequence[Sentence], use: Callable[[int, Floats], Result]
     ) -> list[Result]:
-        """Call `use` with each sentence's frames and columns. Results keep the input's order."""
+        """Lend `use` each sentence's position and logits [T, V + 1]. Results keep their order."""
         sources = [
-            Sequences.of(field.framed(sentence.sources[index]) for sentence in sentences)
+            Sequences.of(field.framed(sentence[index]) for sentence in sentences)
             for index, field in enumerate(self.fields)
         ]
-        columns = Sequences.of(sentence.columns for sentence in sentences)
+        frame_counts = (sources[0].lengths * self.split_factor).tolist()
 
-        def work(rows: Indices) -> list[tuple[int, Result]]:
-            ids = [source.select(rows).padded() for source in sources]
+        def work(rows: Indices) -> dict[int, Result]:
+            def use_each(batch: Floats) -> dict[int, Result]:
+                pairs = zip(rows.tolist(), batch, strict=True)
+                return {row: use(row, logits[: frame_counts[row]]) for row, logits in pairs}
+
             try:
-                output = self.backend.run(ids, width, columns.select(rows).padded().clip(min=0))
+                return self.backend.run([each.select(rows).padded() for each in sources], use_each)
             except MemoryError:
                 if len(rows) == 1:
                     raise
-                return [result for half in np.array_split(rows, 2) for result in work(half)]
-            results = []
-            for place, row in enumerate(rows.tolist()):
-                length = int(sources[0].lengths[row])
-                real = place, slice(length * self.split_factor)
-                blank, tokens, scores = (output[key][real] for key in ("blank", "tokens", "scores"))
-                frames = Frames(blank, tokens, scores, length)
-                asked = output["columns"][real][:, : columns.lengths[row]]
-                results.append((row, use(frames, asked)))
-            return results
+            return work(rows[: len(rows) // 2]) | work(rows[len(rows) // 2 :])
 
-        done = self.backend.map(work, self._batches(np.max([s.lengths for s in sources], axis=0)))
-        by_row = dict(pair for batch in done for pair in batch)
+        by_row: dict[int, Result] = {}
+        batches = self._batches(np.max([each.lengths for each in sources], axis=0))
+        for results in self.backend.map(work, batches):
+            by_row |= results
         return [by_row[row] for row in range(len(sentences))]
 
     def _batches(self, lengths: Indices) -> list[Indices]:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 __all__ = ["BeamSearch", "Hypothesis"]
 
 _READS_LANGUAGE_MODEL = (MeanLanguageModel, SummedLanguageModel)
-_BUILT_IN = (*_READS_LANGUAGE_MODEL, BlankRatio, TrailingBlanks, TokenCount)
+BUILT_IN_FEATURES = (*_READS_LANGUAGE_MODEL, BlankRatio, TrailingBlanks, TokenCount)
 
 
 class BeamSearch:
@@ -53,7 +53,7 @@ class BeamSearch:
             *[
                 (
                     "features",
-                    isinstance(feature, _BUILT_IN) or _is_users(feature),
+                    isinstance(feature, BUILT_IN_FEATURES) or _is_users(feature),
                     f"{type(feature).__name__} must subclass Feature and define `value`",
                 )
                 for feature in features
@@ -67,14 +67,14 @@ class BeamSearch:
         self.divide_by_frames = divide_by_frames
         self.prune_margin = prune_margin
         self._words = [*tokens, "</s>"]
-        self._sources: list[LanguageModelSource | None] = []
+        self.sources: list[LanguageModelSource | None] = []
         for feature in features:
             if (
                 isinstance(feature, _READS_LANGUAGE_MODEL)
-                and feature.language_model not in self._sources
+                and feature.language_model not in self.sources
             ):
-                self._sources.append(feature.language_model)
-        self._models = [open_language_model(source) for source in self._sources]
+                self.sources.append(feature.language_model)
+        self.models = [open_language_model(source) for source in self.sources]
 
     def search(self, frames: Frames, weights: Sequence[float], n_best: int = 1) -> list[Hypothesis]:
         """The best hypotheses, best first: `n_best` of them, or all that the beam holds."""
@@ -96,7 +96,7 @@ class BeamSearch:
             if not 0 <= token < len(self.tokens):
                 raise ValueError(f"token {token} is not in the vocabulary")
             tree.child(node, token)
-        models = [PrefixLanguageModel(model.kenlm, self._words, tree) for model in self._models]
+        models = [PrefixLanguageModel(model.kenlm, self._words, tree) for model in self.models]
         formulas = [self._formula(feature, tree, models) for feature in self.features]
         scorer = scoring.Scorer(
             formulas, weights, self.divide_by_frames, frame_count, frames.source_length
@@ -117,9 +117,9 @@ class BeamSearch:
         if not _is_users(feature):
             match feature:
                 case MeanLanguageModel(language_model=source):
-                    return scoring.MeanLanguageModel(models[self._sources.index(source)])
+                    return scoring.MeanLanguageModel(models[self.sources.index(source)])
                 case SummedLanguageModel(language_model=source):
-                    return scoring.SummedLanguageModel(models[self._sources.index(source)])
+                    return scoring.SummedLanguageModel(models[self.sources.index(source)])
                 case BlankRatio(delta=delta):
                     return scoring.BlankRatio(
                         2 * (self.split_factor - 1) if delta is None else delta

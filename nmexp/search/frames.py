@@ -1,19 +1,47 @@
 """What a CTC network hands to a search."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from nmexp.search.top_tokens import top_tokens
+
+Floats = NDArray[np.float32]
 
 
 class Frames(NamedTuple):
     """One sentence's T frames, as natural-log probabilities in C-contiguous arrays.
 
     `tokens` holds each frame's K likeliest tokens, best first. It never holds the blank, and a
-    token that must not be emitted comes last with a score below -1e8.
+    place that no token may fill comes last with a score below -1e8.
+
+    A constant added to a frame changes every hypothesis alike. So plain logits give the same
+    translations, and only a search whose scores are read needs `log_softmax` first.
     """
 
-    blank: NDArray[np.float32]  # [T]
+    blank: Floats  # [T]
     tokens: NDArray[np.int32]  # [T, K]
-    scores: NDArray[np.float32]  # [T, K]
+    scores: Floats  # [T, K]
     source_length: int
+
+
+class Classes:
+    """The columns of a network's output: tokens, some of them never emitted, and a blank."""
+
+    def __init__(self, count: int, blank: int, never_emitted: Sequence[int]) -> None:
+        self._blank = blank
+        self._emittable = np.ones(count, np.uint8)
+        self._emittable[[blank, *never_emitted]] = 0
+
+    def frames(self, logits: Floats, width: int, source_length: int) -> Frames:
+        """The part of `logits` [T, classes] that a search needs, as a copy."""
+        tokens, scores = top_tokens(logits, self._emittable, width)
+        return Frames(logits[:, self._blank].copy(), tokens, scores, source_length)
+
+
+def log_softmax(logits: Floats) -> Floats:
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    shifted -= np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+    return shifted

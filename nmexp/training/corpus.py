@@ -22,6 +22,11 @@ Batch = dict[str, Ids]
 log = logging.getLogger("nmexp")
 
 
+def fed_parts(decoders: Sequence[CTCDecoder]) -> list[EmbeddedSequence | CTCDecoder]:
+    """The parts that read a series in training, the source first."""
+    return [*embedded_inputs(decoders), *decoders]
+
+
 def token_count(batches: Sequence[Batch], part: str) -> int:
     return sum(int(np.count_nonzero(batch[part] != PADDING)) for batch in batches)
 
@@ -40,6 +45,7 @@ class Update(NamedTuple):
 @dataclass(frozen=True)
 class Corpus:
     sequences: dict[str, Sequences]  # by part; the first is the source
+    counted: Sequence[str]  # the parts whose lengths limit a batch
     scheme: BatchingScheme
     seed: int | None  # None keeps the data's order
 
@@ -48,9 +54,10 @@ class Corpus:
 
     def epoch(self, number: int) -> list[Indices]:
         """The rows of each batch, which depend only on the seed and the epoch."""
-        lengths = [sequences.lengths for sequences in self.sequences.values()]
+        source, *_ = self.sequences
+        longest = np.max([self.sequences[part].lengths for part in self.counted or [source]], 0)
         random = None if self.seed is None else np.random.default_rng([self.seed, number])
-        return self.scheme.epoch(lengths[0], np.max(lengths, axis=0), random)
+        return self.scheme.epoch(self.sequences[source].lengths, longest, random)
 
     def batch(self, rows: Indices) -> Batch:
         return {name: each.select(rows).padded() for name, each in self.sequences.items()}
@@ -71,8 +78,7 @@ def encode_pairs(
     dataset: Dataset, decoders: Sequence[CTCDecoder], workspace: Workspace, longest: int
 ) -> dict[str, Sequences]:
     """What each part reads, with whole pairs left out and each reason counted in the log."""
-    parts: list[EmbeddedSequence | CTCDecoder] = [*embedded_inputs(decoders), *decoders]
-    encoded = {part.name: _encode(part, dataset, workspace) for part in parts}
+    encoded = {part.name: _encode(part, dataset, workspace) for part in fed_parts(decoders)}
     lengths = np.array([sequences.lengths for sequences in encoded.values()])
     kept = np.ones(lengths.shape[1], bool)
     reasons = []

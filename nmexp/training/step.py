@@ -12,8 +12,7 @@ from nmexp.network.network import IDS, Network
 from nmexp.nn import tf
 from nmexp.nn.signals import Feed
 from nmexp.nn.threads import shard_count
-from nmexp.parts.embedded_sequence import embedded_inputs
-from nmexp.training.corpus import Batch, split_batch, token_count
+from nmexp.training.corpus import Batch, fed_parts, split_batch, token_count
 from nmexp.training.trainers import Trainer
 
 
@@ -25,7 +24,7 @@ class TrainingStep:
         self._weights = list(trainable.values())
         self._is_penalised = [not key.endswith("bias") for key in trainable]
         self._rule = trainer.optimizer.rule(self._weights)
-        batch = {part.name: IDS for part in [*embedded_inputs(self._decoders), *self._decoders]}
+        batch = {part.name: IDS for part in fed_parts(self._decoders)}
         signature = [batch, tf.TensorSpec([None], tf.float32), tf.TensorSpec([2], tf.int64)]
         self._gradients = tf.function(self._gradients_of, signature, autograph=False)
         self._gradients.get_concrete_function()  # Traced here, and not by two workers at once.

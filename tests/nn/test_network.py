@@ -7,10 +7,10 @@ from nmexp.nn import tf
 from nmexp.nn.basic import LayerNorm
 from nmexp.nn.signals import Feed
 from nmexp.runtime.litert import LiteBackend
+from nmexp.search.frames import log_softmax
 from tests import toy
 
 IDS = np.array([[5, 9, 7, 30, 4], [8, 6, -1, -1, -1]], np.int32)
-COLUMNS = np.array([[4, 9], [7, 7]], np.int32)
 
 
 def random_network(*settings):
@@ -70,26 +70,20 @@ def test_each_backend_equals_a_plain_numpy_model_despite_padding(untrained, back
     else:
         convert(network, decoder, untrained / "graph", int8=False)
         opened = LiteBackend(untrained / "graph", 1)
-    output = opened.run([IDS], 6, COLUMNS)
-    for row, ids in enumerate(IDS):
+    for ids, logits in zip(IDS, opened.run([IDS], np.copy), strict=True):
         expected = plain_model(network.arrays(), ids[ids >= 0])
-        found = {key: array[row, : len(expected)] for key, array in output.items()}
-        allowed = np.delete(expected, [1, 2, -1], axis=1)  # <s>, </s> and the blank
-        np.testing.assert_allclose(found["blank"], expected[:, -1], atol=1e-4)
-        np.testing.assert_allclose(found["scores"], -np.sort(-allowed)[:, :6], atol=1e-4)
-        chosen = np.take_along_axis(expected, found["tokens"], 1)
-        np.testing.assert_allclose(found["scores"], chosen, atol=1e-4)
-        np.testing.assert_allclose(found["columns"], expected[:, COLUMNS[row]], atol=1e-4)
+        np.testing.assert_allclose(log_softmax(logits[: len(expected)]), expected, atol=1e-4)
 
 
 def test_case_23_control_tokens_are_never_offered_even_when_likeliest(untrained):
     network, decoder = random_network("decoder.input_sequence=None")
     weights = network.arrays()
-    weights["decoder/bias"][[1, 2]] = 100
+    weights["decoder/bias"][[1, 2, 7, -1]] = 100, 100, 50, 200  # <s>, </s>, a piece, the blank
     network.assign(weights)
-    assert not {1, 2} & set(
-        TensorFlowBackend(network, decoder).run([IDS], 20, COLUMNS)["tokens"].flat
-    )
+    reader = toy.experiment().resources().reader(decoder, TensorFlowBackend(network, decoder))
+    (frames,) = reader.read([[[5, 9]]], lambda _, logits: reader.frames(logits, 20))
+    assert set(frames.tokens[:, 0]) == {7} and not {1, 2} & set(frames.tokens.flat)
+    assert frames.blank.min() > 150
 
 
 def test_layer_norms_hand_written_gradient_equals_finite_differences():

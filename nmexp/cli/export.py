@@ -1,0 +1,16 @@
+"""Write one runner of a run as a self-contained model that needs no TensorFlow."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("directory", type=Path, help="a run directory")
+    parser.add_argument("output", type=Path, help="the folder to create")
+    parser.add_argument("--runner", metavar="SECTION", help="(default: the last runner)")
+
+
+def run(options: Namespace) -> None:
+    from nmexp.experiment.loading import export_run
+
+    export_run(options.directory, options.runner, options.output)

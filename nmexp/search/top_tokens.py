@@ -1,0 +1,78 @@
+# cython: boundscheck=False, wraparound=False, initializedcheck=False, infer_types=True
+"""Each frame's best tokens, in one pass over the logits and outside the interpreter's lock.
+
+In a LiteRT graph, top-k alone takes as long as the output layer's multiplication.
+"""
+
+from typing import Any
+
+import cython
+import numpy as np
+
+BLOCK = cython.declare(cython.int, 32)
+UNFILLED = cython.declare(cython.float, -1e9)
+
+
+def top_tokens(
+    logits: cython.const[cython.float][:, ::1],
+    emittable: cython.const[cython.uchar][::1],
+    width: cython.int,
+) -> tuple[Any, Any]:
+    """[T, C] -> tokens and logits [T, width], best first, of the classes that `emittable` marks.
+
+    The lower id wins a tie. Places left over hold token 0 at -1e9.
+    """
+    if width < 1 or emittable.shape[0] != logits.shape[1]:
+        raise ValueError("top_tokens needs a positive width and a mark for each class")
+    token_table = np.zeros((logits.shape[0], width), np.int32)
+    score_table = np.full((logits.shape[0], width), UNFILLED, np.float32)
+    tokens: cython.int[:, ::1] = token_table
+    scores: cython.float[:, ::1] = score_table
+    with cython.nogil:
+        for frame in range(logits.shape[0]):
+            select(
+                cython.address(logits[frame, 0]),
+                cython.address(emittable[0]),
+                logits.shape[1],
+                cython.address(tokens[frame, 0]),
+                cython.address(scores[frame, 0]),
+                width - 1,
+            )
+    return token_table, score_table
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def select(
+    row: cython.p_const_float,
+    emittable: cython.p_const_uchar,
+    classes: cython.Py_ssize_t,
+    tokens: cython.p_int,
+    scores: cython.p_float,
+    last: cython.int,
+) -> cython.void:
+    start: cython.Py_ssize_t = 0
+    while start < classes:
+        end = min(start + BLOCK, classes)
+        if end == classes or any_above(row + start, scores[last]):
+            for token in range(start, end):
+                if row[token] > scores[last] and emittable[token]:
+                    place = last
+                    while place > 0 and scores[place - 1] < row[token]:
+                        tokens[place], scores[place] = tokens[place - 1], scores[place - 1]
+                        place -= 1
+                    tokens[place], scores[place] = token, row[token]
+        start = end
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def any_above(block: cython.p_const_float, bar: cython.float) -> cython.bint:
+    # Counting has no branch, so the compiler turns it into vector instructions.
+    above: cython.int = 0
+    for offset in range(BLOCK):
+        above += block[offset] > bar
+    return above > 0

@@ -1,0 +1,56 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import nmexp
+from nmexp.errors import UserError
+from tests.toy import command, fails, lines_of, succeeds
+
+
+@pytest.mark.parametrize("runner", ["greedy", "beam"])
+def test_an_export_translates_like_its_run_without_it_or_tensorflow(
+    trained, copied, capsys, runner
+):
+    succeeds(capsys, "export", "run", "model", "--runner", runner)
+    ranked = nmexp.load("run", "beam").n_best(lines_of("test.en"), 3)
+    shutil.rmtree("run")
+    Path("model").rename("moved")
+    done = command("translate", "moved", stdin=Path("test.en").read_bytes())
+    assert (done.stdout, done.stderr) == ((trained.run / f"test.{runner}").read_bytes(), b"")
+    assert (nmexp.load("moved").n_best(lines_of("test.en"), 3) == ranked) == (runner == "beam")
+    script = "import nmexp, sys; nmexp.load('moved').translate(['a']); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script]).split()
+    assert not {b"tensorflow", b"keras", b"nmexp.config"} & set(modules)
+
+
+def test_an_export_never_replaces_a_folders_content(copied, capsys):
+    assert "not an empty folder" in fails(capsys, "export", "run", ".")
+
+
+def test_users_code_is_refused_and_leaves_nothing(copied, capsys, write):
+    code = "from nmexp.search import Feature\nclass One(Feature):\n    value = lambda self, _: 1.0"
+    write("own_code.py", code)
+    with Path("run/experiment.ini").open("a") as ini:
+        ini.write("[own]\nextends=<beam>\nfeatures=[own_code.One]\nweights=[1]\n")
+    assert "One is Python code" in fails(capsys, "export", "run", "model", "--runner", "own")
+    assert not list(Path().glob("*model"))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format": 2}, "has format 2, but this nmexp reads format 1"),
+        ({"graph": "../test.en"}, "has no file ../test.en"),
+        ({"sources": None}, "damaged"),
+    ],
+)
+def test_a_changed_manifest_gets_a_clear_error(copied, capsys, change, message):
+    succeeds(capsys, "export", "run", "model")
+    manifest = Path("model/model.json")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
+    with pytest.raises(UserError, match=message):
+        nmexp.load("model")
