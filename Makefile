@@ -1,8 +1,10 @@
 PYTHON ?= python3
+DATA ?= ../shared/data
+RUN ?= runs/multi30k-ctc
 BIN := .venv/bin
 COMPILED := $(shell grep -rl '^\# cython:' nmexp --include='*.py') $(wildcard nmexp/*/*.pxd)
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint bench budgets
 
 install: .venv/.installed
 
@@ -10,6 +12,17 @@ install: .venv/.installed
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
+
+.venv/.peers: .venv/.installed
+	$(BIN)/pip install --quiet --editable '.[bench]'
+	$(BIN)/pip install --quiet --no-deps pyctcdecode
+	touch $@
+
+bench: .venv/.peers
+	$(BIN)/python -m benchmarks "$(DATA)" $(ROWS)
+
+budgets: install
+	$(BIN)/python -m benchmarks.budgets "$(DATA)" "$(RUN)"
 
 demo: install
 	$(BIN)/nmexp-train experiments/demo.ini --overwrite

@@ -54,6 +54,10 @@ def lines_of(data: Path, name: str) -> list[str]:
     return list(read_lines(data / f"{name}.gz"))
 
 
+def german_text(data: Path) -> list[str]:
+    return lines_of(data, "multi30k/train.de") + lines_of(data, "multi30k/mono.de")
+
+
 def load_subwords(data: Path) -> SentencePieceProcessor:
     return SentencePieceProcessor(model_file=str(data / "ctc/subwords.model"))
 
@@ -85,8 +89,7 @@ def load_split(data: Path, name: str, width: int = 20) -> Split:
 def build_language_model(data: Path, arpa: Path, prune: Sequence[int] = ()) -> NgramModel:
     """A 5-gram model of the pieces of `train.de` and `mono.de`."""
     subwords = load_subwords(data)
-    lines = lines_of(data, "multi30k/train.de") + lines_of(data, "multi30k/mono.de")
-    estimate((subwords.encode(line, out_type=str) for line in lines), arpa, prune=prune)
+    estimate((subwords.encode(line, out_type=str) for line in german_text(data)), arpa, prune=prune)
     return NgramModel(arpa)
 
 

@@ -70,14 +70,14 @@ class CTCModel(nn.Module):
         self, tokens: int, width: int, hidden: int, heads: int, depth: int, k: int, dropout: float
     ) -> None:
         super().__init__()
-        self.k, self.blank = k, tokens
+        self.k = k
         self.vectors = nn.Parameter(torch.randn(tokens + 1, width) / math.sqrt(width))
         self.first = Encoder(width, hidden, heads, depth, dropout, cross=False)
         self.split = nn.Linear(width, k * width)
         self.second = Encoder(width, hidden, heads, depth, dropout, cross=True)
 
-    def forward(self, source: Tensor, target: Tensor) -> Tensor:
-        """The loss per target token, from ids padded with -1."""
+    def forward(self, source: Tensor) -> Tensor:
+        """Log-probabilities [T, B, V + 1] in float32, which the native loss needs."""
         mask, width = source >= 0, self.vectors.shape[1]
         embedded = functional.embedding(source.clamp(min=0), self.vectors) * math.sqrt(width)
         encoded = self.first(embedded, mask)
@@ -85,15 +85,11 @@ class CTCModel(nn.Module):
         states = self.second(frames, mask.repeat_interleave(self.k, 1), encoded, mask)
         # Time-major logits spare the loss a strided pass over its largest tensor.
         logits = functional.linear(states.transpose(0, 1), self.vectors)
-        lengths = (target >= 0).sum(1)
-        return (
-            ctc_loss_sum(logits, mask.sum(1) * self.k, target, lengths, self.blank) / lengths.sum()
-        )
+        return logits.log_softmax(-1, dtype=torch.float32)
 
 
-def ctc_loss_sum(
-    logits: Tensor, frame_counts: Tensor, labels: Tensor, lengths: Tensor, blank: int
-) -> Tensor:
-    """`logits` is [T, B, V]. The native loss takes only float32 and float64."""
-    scores = logits.log_softmax(-1, dtype=torch.float32)
-    return functional.ctc_loss(scores, labels.clamp(min=0), frame_counts, lengths, blank, "sum")
+def loss_per_token(scores: Tensor, frame_counts: Tensor, labels: Tensor) -> Tensor:
+    """`labels` is padded with -1, and the blank is the last class."""
+    lengths, blank = (labels >= 0).sum(1), scores.shape[-1] - 1
+    total = functional.ctc_loss(scores, labels.clamp(min=0), frame_counts, lengths, blank, "sum")
+    return total / lengths.sum()

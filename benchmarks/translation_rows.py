@@ -1,0 +1,119 @@
+"""Text to text at the thesis's base size, beside an autoregressive Transformer in CTranslate2."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from benchmarks import base_size
+from benchmarks.harness import TRIAL, WARM_UP, Contender, Job, Part, Row
+from benchmarks.stored_output import lines_of
+from nmexp.machine import usable_cores
+
+LATENCY_STRIDE = 20
+# CTranslate2 picks oneDNN on AMD processors and MKL on Intel's; either can be the faster.
+KERNELS = {
+    "oneDNN": {"CT2_USE_MKL": "0"},
+    "packed MKL": {"CT2_USE_MKL": "1", "CT2_USE_EXPERIMENTAL_PACKED_GEMM": "1"},
+}
+
+Pair = tuple[str, str]
+
+
+def news(data: Path, part: Part, one_at_a_time: bool) -> list[Pair]:
+    source, reference = (lines_of(data, f"newstest/newstest2015.{side}") for side in ("en", "de"))
+    pairs = list(zip(source, reference, strict=True))
+    if part == WARM_UP:
+        return pairs[: 3 if one_at_a_time else 40]
+    if one_at_a_time:
+        return pairs[:: LATENCY_STRIDE * (5 if part == TRIAL else 1)]
+    if part == TRIAL:
+        # Whole groups of one reference length, so that batches are as full as on the whole file.
+        lengths = map(len, base_size.subwords().encode(reference))
+        return [pair for pair, length in zip(pairs, lengths, strict=True) if length in (16, 24, 32)]
+    return pairs
+
+
+def nmexp(data: Path, beam_size: int | None, one_at_a_time: bool) -> Job:
+    translator = base_size.translator(data, beam_size)
+
+    def ready(part: Part) -> Callable[[], list[str]]:
+        sources = [source for source, _ in news(data, part, one_at_a_time)]
+        if one_at_a_time:
+            return lambda: [translator.translate([source])[0] for source in sources]
+        return lambda: translator.translate(sources)
+
+    return ready
+
+
+def ctranslate2(data: Path, beam_size: int, workers: int, threads: int, batch: int) -> Job:
+    """Untrained, it would never stop, so each sentence is held to its reference's length."""
+    from ctranslate2 import Translator
+
+    base_size.prepare_peer()
+    subwords = base_size.subwords()
+    ids = {token: index for index, token in enumerate(subwords.tokens)}
+    translator = Translator(
+        str(base_size.PEER), compute_type="int8", inter_threads=workers, intra_threads=threads
+    )
+
+    def translate(sources: Sequence[str], lengths: Sequence[int]) -> list[str]:
+        pieces, by_length, pending = list(subwords.segment(sources)), defaultdict(list), {}
+        for row, length in enumerate(lengths):
+            by_length[length].append(row)
+        for length, rows in sorted(by_length.items(), reverse=True):
+            results = translator.translate_batch(
+                [pieces[row] for row in rows],
+                max_batch_size=batch,
+                asynchronous=True,
+                beam_size=beam_size,
+                min_decoding_length=length,
+                max_decoding_length=length,
+            )
+            pending.update(zip(rows, results, strict=True))
+        best = (pending[row].result().hypotheses[0] for row in range(len(sources)))
+        return [subwords.decode([ids[token] for token in tokens]) for tokens in best]
+
+    def ready(part: Part) -> Callable[[], list[str]]:
+        sources, references = zip(*news(data, part, one_at_a_time=batch == 1), strict=True)
+        lengths = list(map(len, subwords.encode(references)))
+        if batch == 1:
+            return lambda: [translate([s], [n])[0] for s, n in zip(sources, lengths, strict=True)]
+        return lambda: translate(sources, lengths)
+
+    return ready
+
+
+def _row(data: Path, target: float, our_beam: int | None, peer_beam: int, *batches: int) -> Row:
+    base_size.prepare(data)
+    cores, one_at_a_time = usable_cores(), batches == (1,)
+    first, *others = batches
+    if one_at_a_time:
+        layouts = [(1, cores, 1), (1, 1, 1)]
+    else:
+        layouts = [(1, cores, first), (cores, 1, first), *((cores, 1, size) for size in others)]
+    peers = [
+        Contender(
+            "CTranslate2",
+            f"{kernel}, {workers} x {threads} threads, batch {batch}",
+            partial(ctranslate2, data, peer_beam, workers, threads, batch),
+            environment,
+        )
+        for kernel, environment in KERNELS.items()
+        for workers, threads, batch in layouts
+    ]
+    ours = Contender("nmexp", "", partial(nmexp, data, our_beam, one_at_a_time))
+    sentences = len(news(data, 0, one_at_a_time))
+    return Row(target, "sentence", sentences, 3, ours, peers, lambda _, lines: len(lines), "lines")
+
+
+def latency(data: Path) -> Row:
+    return _row(data, 5, 10, 1, 1)
+
+
+def batch_beam(data: Path) -> Row:
+    return _row(data, 3, 10, 5, 16, 64)
+
+
+def batch_greedy(data: Path) -> Row:
+    return _row(data, 1.2, None, 1, 128, 32)

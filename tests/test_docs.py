@@ -1,0 +1,42 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from nmexp.catalog import TARGETS
+from tests.toy import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text("utf-8"))
+
+
+def test_the_commands_of_the_manual_run(tmp_path):
+    demo = (ROOT / "experiments/demo.ini").read_text("utf-8")
+    small = re.sub(r"sentences=(\d+)0\b", r"sentences=\1", demo)
+    small = re.sub(r"max_steps=\d+", "max_steps=5", small).replace("depth=2", "depth=1")
+    (tmp_path / "experiments").mkdir()
+    (tmp_path / "experiments/demo.ini").write_text(small, "utf-8")
+    (tmp_path / "experiments/demo-datasets.ini").symlink_to(ROOT / "experiments/demo-datasets.ini")
+    script = "".join([*blocks("training.md", "sh"), *blocks("translating.md", "sh")])
+    path = f'PATH="{Path(sys.executable).parent}:$PATH"\n'
+    subprocess.run(["bash", "-euo", "pipefail", "-c", path + script], cwd=tmp_path, check=True)
+    (program,) = blocks("translating.md", "python")
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+    assert (tmp_path / "scores.json").exists() and (tmp_path / "exported/model.json").exists()
+
+
+def test_every_class_is_documented():
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    classes = [names[0] for target, names in TARGETS.items() if not target.split(":")[1].isupper()]
+    assert [name for name in classes if f"`{name}`" not in manual] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
