@@ -1,10 +1,10 @@
 """Machine-translation experiments as INI files."""
 
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmexp.errors import UserError
+from nmexp.files import user_path
 
 if TYPE_CHECKING:
     from nmexp.runtime.translator import Translator
@@ -16,7 +16,7 @@ def load(directory: str | PathLike[str], runner: str | None = None) -> "Translat
     """Open an export, or a run with the runner of that section, by default the last one."""
     from nmexp.runtime.manifest import MANIFEST, open_export
 
-    path = Path(directory).expanduser()
+    path = user_path(directory)
     if (path / MANIFEST).exists():
         return open_export(path, runner)
     from nmexp.experiment.loading import open_run

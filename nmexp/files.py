@@ -16,6 +16,19 @@ MAX_LINE_CHARACTERS = 1_000_000
 SAVE_AS_UTF8 = "Save it as UTF-8."
 
 
+def user_path(name: str | os.PathLike[str]) -> Path:
+    """With `~` expanded where it names a home; `Path.expanduser` raises where it does not."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
+def why_unwritable(path: Path) -> str | None:
+    """What would stop `path` from being created along with its folders."""
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir():
+        return f"{folder} is a file, not a folder."
+    return None if os.access(folder, os.W_OK | os.X_OK) else f"{folder} is not writable."
+
+
 def open_bytes(path: Path) -> IO[bytes] | gzip.GzipFile:
     """Open for reading; a name that ends in .gz is decompressed."""
     return gzip.GzipFile(path) if path.suffix == ".gz" else path.open("rb")
@@ -58,6 +71,8 @@ def decode_lines(
             f"{name}:{number}: byte 0x{error.object[error.start]:02x} is not valid {encoding}. "
             f"{remedy}"
         ) from None
+    except UnicodeError as error:
+        raise UserError(f"{name}:{number + 1}: not valid {encoding} ({error}). {remedy}") from None
 
 
 def is_device(path: Path) -> bool:

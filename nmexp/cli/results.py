@@ -3,7 +3,6 @@
 import logging
 import sys
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from nmexp.experiment.scoring import Result
 from nmexp.files import is_device
@@ -12,7 +11,7 @@ log = logging.getLogger("nmexp")
 
 
 def print_results(results: Sequence[Result], examples: int = 0) -> None:
-    paths = [Path(path) for result in results for _, path in result.dataset.outputs or ()]
+    paths = [path for result in results for _, path in result.dataset.output_paths]
     # Translations that go to standard output must have it to themselves.
     stream = sys.stderr if any(map(is_device, paths)) else sys.stdout
     for result in results:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from nmexp.cli.options import add_experiment, experiment_config
 from nmexp.errors import UserError, suggest
+from nmexp.files import user_path
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,6 +19,7 @@ def run(options: Namespace) -> None:
     from nmexp.catalog import CATALOG
     from nmexp.cli.results import print_results
     from nmexp.config import read_config
+    from nmexp.experiment.checks import why_not_to_write
     from nmexp.experiment.experiment import Experiment
     from nmexp.experiment.scoring import run_datasets
     from nmexp.files import write_lines
@@ -30,9 +32,13 @@ def run(options: Namespace) -> None:
         if name not in used:
             raise UserError(f"-v {name}: neither file uses the variable.{suggest(name, used)}")
 
+    files = [experiment.config, config]
+    if options.json and (cause := why_not_to_write(options.json, experiment.directory, files)):
+        raise UserError(f"--json: {cause}")
+
     resources = experiment.resources()
     resources.batch_size = datasets.batch_size or resources.batch_size
-    checkpoint = Path(datasets.variables[0]).expanduser() if datasets.variables else None
+    checkpoint = user_path(datasets.variables[0]) if datasets.variables else None
     model = experiment.trained(resources, checkpoint)
     results = run_datasets(experiment.main, model, datasets.test_datasets)
     if options.json:

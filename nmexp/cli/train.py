@@ -16,10 +16,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     from nmexp.cli.results import print_results
     from nmexp.experiment.experiment import Experiment
-    from nmexp.experiment.train import start, train
+    from nmexp.experiment.train import started, train
 
     experiment = Experiment.to_train(experiment_config(options))
-    start(experiment, overwrite=options.overwrite)
-    if not options.init:
-        with experiment.directory.keeping_log():
+    with started(experiment, overwrite=options.overwrite):
+        if not options.init:
             print_results(train(experiment), examples=3)

@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from pathlib import Path
 
 from nmexp.data.batching import BatchingScheme
 from nmexp.data.text import Text, TextSetting, as_text
 from nmexp.errors import UserError, require
+from nmexp.files import user_path
 from nmexp.ranges import PositiveInt
 
 
@@ -41,9 +43,13 @@ class Dataset:
     def input_texts(self) -> Iterator[tuple[str, Text]]:
         return (("data", text) for text in self.texts.values())
 
-    def check_aligned(self) -> None:
-        """Read everything once, keeping nothing, to find bad bytes and unequal lengths."""
-        self._compare(
+    @property
+    def output_paths(self) -> list[tuple[str, Path]]:
+        return [(series, user_path(name)) for series, name in self.outputs or ()]
+
+    def count_lines(self) -> int:
+        """Reads everything once, keeping nothing, and so finds bad bytes and unequal lengths."""
+        return self._compare(
             [sum(1 for _ in text.reader.lines(path)) for path in text.paths()]
             for text in self.texts.values()
         )
@@ -56,7 +62,7 @@ class Dataset:
         self._compare(list(map(len, each)) for each in files.values())
         return {series: list(chain.from_iterable(each)) for series, each in files.items()}
 
-    def _compare(self, line_counts: Iterable[list[int]]) -> None:
+    def _compare(self, line_counts: Iterable[list[int]]) -> int:
         """Refuse series of unequal length: file by file where the files pair up."""
         (first, first_counts), *others = zip(self.texts.values(), line_counts, strict=True)
         for text, counts in others:
@@ -71,6 +77,7 @@ class Dataset:
                         f"[{self.name}] {left} has {left_count:,} lines, but {right} has "
                         f"{right_count:,}. Parallel files need one line for each sentence."
                     )
+        return sum(first_counts)
 
 
 def from_files(name: str, lazy: bool = False, **keys: TextSetting) -> Dataset:

@@ -5,11 +5,14 @@ import hashlib
 import json
 import logging
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
+import numpy as np
+
 from nmexp.data.text import Text
-from nmexp.files import read_versioned, write_versioned, written_aside
+from nmexp.errors import UserError
+from nmexp.files import read_versioned, why_unwritable, write_versioned, written_aside
 
 FORMAT = 1
 
@@ -22,6 +25,12 @@ def plain(value: object) -> Any:
         return value
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(plain, value), key=str)
+    if isinstance(value, PurePath):
+        return str(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
     if isinstance(value, dict):
         return {str(key): plain(item) for key, item in value.items()}
     if hasattr(value, "__qualname__"):
@@ -57,16 +66,21 @@ class DerivedFiles:
         self, name: str, settings: object, texts: Sequence[Text], make: Callable[[Path], object]
     ) -> Path:
         """The file for these settings and texts, written by `make` if it is not there yet."""
-        # Folders are left out, so that data may move.
+        # Folders are left out, so that data may move and still be known by its content.
         recipe = plain([settings, [([Path(p).name for p in t.patterns], t.reader) for t in texts]])
-        written_as = [text.patterns for text in texts]
+        written_as = plain([text.patterns for text in texts])
         records = [record for record in self._records(name) if record["recipe"] == recipe]
-        missing = any(text.problems() for text in texts) if not self.sealed else False
-        if records and (self.sealed or missing):
-            record = min(records, key=lambda record: record["paths"] != plain(written_as))
-            if missing:
-                log.info("Using the run's own %s, as its sources are not here.", name)
-            return self.directory / record["file"]
+        same_paths = [record for record in records if record["paths"] == written_as]
+        problems = [] if same_paths and self.sealed else [p for t in texts for p in t.problems()]
+        if same_paths and (self.sealed or problems):
+            path = self.directory / same_paths[0]["file"]
+            if len(same_paths) > 1:
+                log.warning("Using %s, the first one made; its sources changed later.", path)
+            return path
+        if problems:
+            earlier = " ".join(pattern for r in records[:1] for t in r["paths"] for pattern in t)
+            hint = f" The run has a {name} made from {earlier}: name that to use it."
+            raise UserError(" ".join(problems) + hint * bool(earlier))
 
         known = {stamp: digest for record in records for stamp, digest in record["digests"].items()}
         stamps = [(_stamp(path), path) for text in texts for path in text.paths()]
@@ -76,6 +90,11 @@ class DerivedFiles:
         path = self.directory / f"{stem}-{identity}.{suffix}"
         record_path = path.with_name(f"{path.name}.made-from")
         if not (path.exists() and record_path.exists()):
+            if cause := why_unwritable(path):
+                raise UserError(
+                    f"These settings need a new {name} in the run, but {cause} Copy the run to "
+                    "a writable place, or undo the change."
+                )
             with written_aside(path) as aside:
                 make(aside)
             record = {"name": name, "file": path.name, "recipe": recipe, "paths": written_as}

@@ -6,7 +6,7 @@ from typing import Literal
 
 from nmexp.data.synthetic import sentence_pairs
 from nmexp.data.text import Text
-from nmexp.files import write_lines
+from nmexp.files import user_path, write_lines
 from nmexp.ranges import PositiveInt
 
 LANGUAGES = ("en", "de")
@@ -22,7 +22,7 @@ class GeneratedText(Text):
         return []
 
     def paths(self) -> list[Path]:
-        path = Path(self.patterns[0]).expanduser()
+        path = user_path(self.patterns[0])
         if not path.exists():
             pairs = sentence_pairs(self.split, self.sentences)
             write_lines(path, (pair[self.side] for pair in pairs))

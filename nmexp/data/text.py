@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nmexp.errors import SettingError, UserError, suggest
-from nmexp.files import read_lines
+from nmexp.files import read_lines, user_path
 
 ENCODING_REMEDY = (
     "Save the file as UTF-8, or give it as (path, <reader>), where [reader] has "
@@ -87,14 +87,14 @@ def as_texts(setting: TextSetting | Sequence[TextSetting]) -> list[Text]:
 
 
 def _matches(pattern: str) -> list[Path]:
-    path = Path(pattern).expanduser()
+    path = user_path(pattern)
     # A name that exists is meant literally, brackets and all.
     names = [str(path)] if path.exists() else sorted(glob.glob(str(path)))  # noqa: PTH207
     return [Path(name) for name in names if not Path(name).is_dir()]
 
 
 def _why_missing(pattern: str) -> str:
-    path = Path(pattern).expanduser()
+    path = user_path(pattern)
     if path.is_dir():
         return f"{pattern} is a folder; name the files in it."
     if not path.parent.is_dir():

@@ -94,13 +94,15 @@ class TrainedSubwords(VocabularySource):
         lines = [line for text in as_texts(self.data) for line in text.lines() if line.strip()]
         if not lines:
             raise UserError(f"[{self.name}] data: there is no text to learn subwords from.")
-        if self.normalization_rules is not None:
-            rules = as_text(self.normalization_rules).paths()[0]
-            write_lines(output, _checked_rules(rules))
-            options = {**options, "normalization_rule_tsv": str(output)}
+        rules = self.normalization_rules
+        replacements = dict(_read_rules(as_text(rules).paths()[0])) if rules else {}
         model = io.BytesIO()
         try:
             with native_chatter_hidden():
+                if replacements:
+                    options = dict(options)
+                    named = options.pop("normalization_rule_name")
+                    options["normalizer"] = _normalizer(named, replacements)
                 SentencePieceTrainer.train(
                     sentence_iterator=iter(lines),
                     model_writer=model,
@@ -121,18 +123,31 @@ class TrainedSubwords(VocabularySource):
             log.info("The text supports only %d of the %d pieces asked for.", pieces, self.size)
 
 
-def _checked_rules(path: Path) -> Iterator[str]:
-    """SentencePiece ends the process on a malformed rule, so none may reach it."""
-    code_points = r"(U\+)?[0-9A-Fa-f]{1,6}( +(U\+)?[0-9A-Fa-f]{1,6})*"
+def _read_rules(path: Path) -> Iterator[tuple[str, str]]:
+    """SentencePiece's own reader ends the process on a malformed rule."""
     for number, line in enumerate(read_lines(path), 1):
-        if not line.strip() or line.startswith("#"):
-            continue
-        if not (rule := re.match(rf"{code_points}\t({code_points})?(?=\s*(#|$))", line)):
-            raise UserError(
-                f"{path}:{number}: a normalisation rule is hexadecimal code points, a tab, and "
-                "the code points that replace them, such as 15F<tab>219."
-            )
-        yield rule[0]
+        if rule := line.partition("#")[0].replace("U+", "").strip(" "):
+            try:
+                source, target = (
+                    "".join(chr(int(code, 16)) for code in side.split())
+                    for side in rule.split("\t", 1)
+                )
+            except ValueError:
+                raise UserError(
+                    f"{path}:{number}: a normalisation rule is hexadecimal code points, a tab, "
+                    "and the code points that replace them, such as 15F<tab>219."
+                ) from None
+            if source:
+                yield source, target
+
+
+def _normalizer(named: str, replacements: dict[str, str]) -> Any:
+    """The named rules, then the user's. Given a file, SentencePiece would drop the named ones."""
+    from sentencepiece import SentencePieceNormalizer
+
+    base = SentencePieceNormalizer(rule_name=named).decompile() if named != "identity" else []
+    rules = replacements | {source: replacements.get(to, to) for source, to in base}
+    return SentencePieceNormalizer(norm_map=list(rules.items()))
 
 
 @dataclass(kw_only=True, eq=False)

@@ -7,8 +7,9 @@ from nmexp.config import Config, Mistake
 from nmexp.data.dataset import Dataset
 from nmexp.data.text import Text
 from nmexp.errors import suggest
+from nmexp.experiment.directory import MARKER, RunDirectory
 from nmexp.experiment.main import Main
-from nmexp.files import is_device
+from nmexp.files import is_device, why_unwritable
 from nmexp.parts.embedded_sequence import embedded_inputs
 from nmexp.parts.part import in_running_order
 from nmexp.runners.runner import Runner
@@ -47,7 +48,7 @@ def in_experiment(config: Config, main: Main) -> Iterator[Mistake]:
             yield config.mistake(runner, "weights", cause)
 
 
-def in_training(config: Config, main: Main) -> Iterator[Mistake]:
+def in_training(config: Config, main: Main, directory: RunDirectory) -> Iterator[Mistake]:
     for key in ("train_dataset", "trainer"):
         if getattr(main, key) is None:
             yield config.mistake(main, key, "training needs this key.")
@@ -70,29 +71,64 @@ def in_training(config: Config, main: Main) -> Iterator[Mistake]:
     references += [runner.decoder.data_id for runner in main.runners if runner.needs_tuning]
     for dataset in main.validation_sets:
         yield from _lacking(config, dataset, [*_sources(main.runners), *references])
-    yield from in_test_sets(config, main.test_datasets, main.runners, [config])
+    yield from in_test_sets(config, main.test_datasets, main.runners, directory, [config])
+    yield from _in_directory(config, main, directory)
+
+
+def _in_directory(config: Config, main: Main, directory: RunDirectory) -> Iterator[Mistake]:
+    if cause := why_unwritable(directory.path / MARKER):
+        yield config.mistake(main, "output", cause)
+    for section, key, text in _input_texts(config):
+        for path in filter(directory.owns, text.existing()):
+            cause = f"{path} belongs to the run that would be moved aside. Copy it elsewhere."
+            yield config.mistake(section, key, cause)
+    for dataset in main.test_datasets:
+        for _, path in dataset.output_paths:
+            run = next((each for each in path.resolve().parents if (each / MARKER).exists()), None)
+            if run is not None and not directory.path.resolve().is_relative_to(run):
+                cause = f"{path} lies in another experiment's run, and could replace its results."
+                yield config.mistake(dataset, "outputs", cause)
+
+
+def why_not_to_write(path: Path, directory: RunDirectory, files: Iterable[Config]) -> str | None:
+    """`files` are all the INI files in use, whose inputs no output may replace."""
+    if is_device(path):
+        return None
+    inputs = [each.path for each in files]
+    inputs += [p for each in files for *_, text in _input_texts(each) for p in text.existing()]
+    if path.resolve() in map(Path.resolve, inputs):
+        return f"{path} is an input, and would be overwritten. Choose another name."
+    if directory.owns(path):
+        return f"{path} is one of the run's own files. Choose another name."
+    return f"{path} is a folder; name a file." if path.is_dir() else why_unwritable(path)
 
 
 def in_test_sets(
-    config: Config, datasets: Sequence[Dataset], runners: Sequence[Runner], files: Iterable[Config]
+    config: Config,
+    datasets: Sequence[Dataset],
+    runners: Sequence[Runner],
+    directory: RunDirectory,
+    files: Sequence[Config],
 ) -> Iterator[Mistake]:
-    """`files` are all the INI files in use, whose inputs no output may replace."""
-    inputs = {each.path.resolve() for each in files}
-    for each in files:
-        inputs |= {path.resolve() for *_, text in _input_texts(each) for path in text.existing()}
-    written = [name for r in runners for name in (r.output_series, r.n_best_series)]
+    known = [name for runner in runners for name in (runner.output_series, runner.n_best_series)]
+    sources = _sources(runners)
+    writers: dict[Path, tuple[str, Dataset]] = {}
+
+    def content(series: str, dataset: Dataset) -> object:
+        texts = [text for name, text in dataset.texts.items() if name in sources]
+        return series, [text.problems() or list(text.lines()) for text in texts]
+
     for dataset in datasets:
-        yield from _lacking(config, dataset, _sources(runners))
-        for series, name in dataset.outputs or ():
-            path = Path(name).expanduser()
-            if series not in written:
-                cause = f"no runner writes the series {series}.{suggest(series, written)}"
-                yield config.mistake(dataset, "outputs", cause)
-            if path.resolve() in inputs and not is_device(path):
-                cause = f"{name} is an input, and would be overwritten. Choose another name."
-                yield config.mistake(dataset, "outputs", cause)
-            if path.is_dir():
-                yield config.mistake(dataset, "outputs", f"{name} is a folder; name a file.")
+        yield from _lacking(config, dataset, sources)
+        for series, path in dataset.output_paths:
+            causes = [why_not_to_write(path, directory, files)]
+            if series not in known:
+                causes.append(f"no runner writes the series {series}.{suggest(series, known)}")
+            first = writers.setdefault(path.resolve(), (series, dataset))
+            is_shared = first != (series, dataset) and not is_device(path)
+            if is_shared and content(*first) != content(series, dataset):
+                causes.append(f"[{first[1].name}] already writes other lines to {path}.")
+            yield from (config.mistake(dataset, "outputs", cause) for cause in causes if cause)
 
 
 def _sources(runners: Sequence[Runner]) -> list[str]:

@@ -1,24 +1,27 @@
 """The run directory: everything that translation needs, with no path to the outside."""
 
+import fcntl
 import logging
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from itertools import count
 from pathlib import Path
 
 from nmexp.config import Config
 from nmexp.data.derived import DerivedFiles
 from nmexp.errors import UserError
-from nmexp.files import read_versioned, write_lines, write_versioned, written_aside
+from nmexp.files import read_versioned, user_path, write_lines, write_versioned, written_aside
 from nmexp.training.best import PREFIX
 
 FORMAT = 1
 MARKER, EXPERIMENT, LOG, RESULTS = "run.json", "experiment.ini", "experiment.log", "results.json"
+TRANSLATIONS = "translations"
 OWN_FILES = (
-    *(MARKER, EXPERIMENT, LOG, RESULTS, "original.ini", "args", "derived"),
+    *(MARKER, EXPERIMENT, LOG, RESULTS, TRANSLATIONS, "original.ini", "args", "derived"),
     *(f"{PREFIX}*", "events.out.tfevents.*"),
 )
 
@@ -31,10 +34,12 @@ class RunDirectory:
 
     @classmethod
     def of(cls, ini: Path, output: str) -> "RunDirectory":
-        """A run's own INI file means the directory it lies in, wherever that has moved."""
-        if ini.name == EXPERIMENT and (ini.parent / MARKER).exists():
+        """A run's own INI file means the directory it lies in, unless its output is changed."""
+        marker = ini.parent / MARKER
+        is_runs_own = ini.name == EXPERIMENT and marker.exists()
+        if is_runs_own and read_versioned(marker, FORMAT).get("output", output) == output:
             return cls(ini.parent)
-        return cls(Path(output).expanduser())
+        return cls(user_path(output))
 
     def check_is_run(self) -> None:
         if not (self.path / MARKER).is_file():
@@ -47,30 +52,48 @@ class RunDirectory:
     def derived(self, *, sealed: bool = False) -> DerivedFiles:
         return DerivedFiles(self.path / "derived", sealed)
 
+    def owns(self, path: Path) -> bool:
+        """Whether `path` is, or lies in, something that every run writes."""
+        path, root = path.resolve(), self.path.resolve()
+        top = path.relative_to(root).parts[:1] if path.is_relative_to(root) else ()
+        return any(fnmatchcase(name, pattern) for name in top for pattern in OWN_FILES)
+
     def check_is_free(self) -> None:
         """A run that ended before it saved any weights is not worth an error."""
         is_ours = (self.path / MARKER).exists()
         if any(self.path.glob(f"{PREFIX}*")) or (self._own_files() and not is_ours):
             raise UserError(
-                f"{self.path} already holds an experiment. Choose another [main] output, or "
-                "pass -f to start afresh; the old files are then kept in a subfolder."
+                f"{self.path} already holds an experiment, which nmexp-run can tune and score. To "
+                "train again, choose another [main] output, or pass -f; the old files are then "
+                "kept in a subfolder."
             )
 
-    def create(self, config: Config, outputs: list[Path]) -> None:
-        """`outputs` are the files that the run will write besides its own."""
-        original, resolved = config.path.read_bytes(), config.dump()
-        inside = (
-            [p for p in outputs if p.is_file() and p.parent.samefile(self.path)]
-            if self.path.is_dir()
-            else []
-        )
-        if old := {*self._own_files(), *inside}:
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        with (self.path / ".lock").open("a") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise UserError(
+                    f"Another process is training in {self.path}. Choose another [main] output."
+                ) from None
+            except OSError as error:  # Some cluster file systems have no locks.
+                log.warning("%s cannot be locked: %s.", self.path, error.strerror)
+            yield
+
+    def create(self, config: Config, output: str, also_written: Iterable[Path]) -> None:
+        """`output` is the directory as the INI file spells it."""
+        original, resolved, root = config.path.read_bytes(), config.dump(), self.path.resolve()
+        paths = [path.resolve() for path in also_written if path.is_file()]
+        old = {path.relative_to(root) for path in paths if path.is_relative_to(root)}
+        if old := old | {path.relative_to(self.path) for path in self._own_files()}:
             aside = next(p for n in count(1) if not (p := self.path / f"old-{n}").exists())
-            aside.mkdir()
-            for path in old:
-                path.rename(aside / path.name)
+            for name in old:
+                (aside / name).parent.mkdir(parents=True, exist_ok=True)
+                (root / name).rename(aside / name)
             log.info("Moved the earlier run to %s.", aside)
-        write_versioned(self.path / MARKER, FORMAT, {})
+        write_versioned(self.path / MARKER, FORMAT, {"output": output})
         with written_aside(self.path / "original.ini") as copy:
             copy.write_bytes(original)
         write_lines(self.path / EXPERIMENT, [resolved.rstrip()])

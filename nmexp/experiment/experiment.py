@@ -13,10 +13,11 @@ from nmexp.errors import UserError
 from nmexp.experiment import checks
 from nmexp.experiment.directory import EXPERIMENT, RunDirectory
 from nmexp.experiment.main import DatasetsMain, Main
+from nmexp.files import user_path
 from nmexp.network.checkpoint import Checkpoint
 from nmexp.runners.runner import Runner
 from nmexp.runners.trained_model import Resources, TrainedModel
-from nmexp.training.best import default_checkpoint
+from nmexp.training.best import default_checkpoint, named_checkpoint
 
 Schema = TypeVar("Schema")
 
@@ -52,12 +53,16 @@ class Experiment:
     @classmethod
     def to_train(cls, config: Config) -> "Experiment":
         def check(main: Main) -> list[Mistake]:
-            return [*checks.in_experiment(config, main), *checks.in_training(config, main)]
+            directory = RunDirectory(user_path(main.output))
+            return [
+                *checks.in_experiment(config, main),
+                *checks.in_training(config, main, directory),
+            ]
 
         main = build(config, Main, check, needs_files=True)
         for warning in config.warnings:
             log.warning("%s", warning)
-        return cls(config, main, RunDirectory(Path(main.output).expanduser()))
+        return cls(config, main, RunDirectory(user_path(main.output)))
 
     @classmethod
     def to_run(cls, config: Config) -> "Experiment":
@@ -75,7 +80,9 @@ class Experiment:
 
         def check(main: DatasetsMain) -> Iterable[Mistake]:
             files = [config, self.config]
-            return checks.in_test_sets(config, main.test_datasets, self.main.runners, files)
+            return checks.in_test_sets(
+                config, main.test_datasets, self.main.runners, self.directory, files
+            )
 
         return build(config, DatasetsMain, check, needs_files=True)
 
@@ -100,6 +107,8 @@ class Experiment:
 
     def trained(self, resources: Resources, checkpoint: Path | None = None) -> TrainedModel:
         self.directory.check_is_run()
-        path = checkpoint or default_checkpoint(self.directory.path)
+        path = (
+            named_checkpoint(checkpoint) if checkpoint else default_checkpoint(self.directory.path)
+        )
         log.info("Using %s.", path)
         return TrainedModel(resources, Checkpoint(path))

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from nmexp.data.dataset import Dataset
 from nmexp.experiment.main import Evaluation, Main
@@ -57,15 +56,16 @@ def run_datasets(main: Main, model: TrainedModel, datasets: Sequence[Dataset]) -
 def _run(main: Main, translators: Mapping[Runner, Translator], result: Result) -> None:
     for runner, translator in translators.items():
         series, sentences = runner.output_series, sources(translator, result.inputs)
+        translator.translate(sentences[:1])  # Loading is not charged to the sentences.
         started = time.perf_counter()
         result.outputs[series] = lines = translator.translate(sentences)
         result.milliseconds[series] = (time.perf_counter() - started) * 1000 / max(len(lines), 1)
-        for name, path in result.dataset.outputs or ():
+        for name, path in result.dataset.output_paths:
             if name == series:
-                write_lines(Path(path).expanduser(), lines)
+                write_lines(path, lines)
             elif name == runner.n_best_series:
                 ranked = translator.n_best(sentences, runner.n_best)
-                write_lines(Path(path).expanduser(), map(n_best_line, ranked))
+                write_lines(path, map(n_best_line, ranked))
         result.scores[series] = {
             evaluation.evaluator.name: score(evaluation, translator, lines, result.inputs)
             for evaluation in main.evaluations

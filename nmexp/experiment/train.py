@@ -1,13 +1,17 @@
 """A whole training run: from raw text to test scores."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
-from nmexp.experiment.directory import RESULTS
+from nmexp.errors import UserError
+from nmexp.experiment.directory import RESULTS, TRANSLATIONS
 from nmexp.experiment.experiment import Experiment
 from nmexp.experiment.main import Main
 from nmexp.experiment.scoring import Result, run_datasets
-from nmexp.files import write_versioned
+from nmexp.files import write_lines, write_versioned
 from nmexp.machine import has_bfloat16
 from nmexp.network.checkpoint import blueprint
 from nmexp.runners.trained_model import Resources
@@ -19,20 +23,25 @@ RESULTS_FORMAT = 1
 log = logging.getLogger("nmexp")
 
 
-def start(experiment: Experiment, *, overwrite: bool) -> None:
-    """Check the data, and only then touch the run directory."""
-    main = experiment.main
+@contextmanager
+def started(experiment: Experiment, *, overwrite: bool) -> Iterator[None]:
+    """Check the data, and only then make the run directory, which no one else may train in."""
+    main, directory = experiment.main, experiment.directory
     if not (overwrite or main.overwrite_output_dir):
-        experiment.directory.check_is_free()
-    for dataset in (main.train_dataset, *main.validation_sets, *main.test_datasets):
-        assert dataset is not None
-        dataset.check_aligned()
-    outputs = [Path(path) for each in main.test_datasets for _, path in each.outputs or ()]
-    experiment.directory.create(experiment.config, outputs)
+        directory.check_is_free()
+    for dataset in filter(None, [main.train_dataset, *main.validation_sets, *main.test_datasets]):
+        if dataset.count_lines() == 0 and dataset not in main.test_datasets:
+            texts = ", ".join(map(str, dataset.texts.values()))
+            raise UserError(f"[{dataset.name}] has no sentences: {texts} hold no lines.")
+    outputs = [path for dataset in main.test_datasets for _, path in dataset.output_paths]
+    with directory.locked():
+        directory.create(experiment.config, main.output, outputs)
+        with directory.keeping_log():
+            yield
 
 
 def train(experiment: Experiment) -> list[Result]:
-    """Train in a directory that `start` has made. Returns the results on the test sets."""
+    """Train an experiment that is `started`. Returns the results on the test sets."""
     main, directory = experiment.main, experiment.directory.path
     resources = experiment.resources()
     corpus = read_corpus(main, resources)
@@ -42,6 +51,10 @@ def train(experiment: Experiment) -> list[Result]:
         runner.prepare(resources)
     _fit(main, corpus, resources, directory)
     results = run_datasets(main, experiment.trained(resources), main.test_datasets)
+    for result in results:
+        for series, lines in result.outputs.items():
+            name = quote(f"{result.dataset.name}.{series}.txt", safe=" ")
+            write_lines(directory / TRANSLATIONS / name, lines)
     datasets = [
         {"name": each.dataset.name, "scores": each.metrics(), "milliseconds": each.milliseconds}
         for each in results

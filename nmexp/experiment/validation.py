@@ -14,10 +14,12 @@ log = logging.getLogger("nmexp")
 class Validation:
     def __init__(self, main: Main, network: Network, resources: Resources) -> None:
         self._main = main
-        self._inputs = {dataset.name: dataset.read() for dataset in main.validation_sets}
+        self._inputs = [(dataset.name, dataset.read()) for dataset in main.validation_sets]
         # Runners that differ only in their search would give the same greedy output.
         alike = {(r.decoder, r.postprocess): r for r in main.runners}
-        stands_for = {r.output_series: alike[r.decoder, r.postprocess] for r in main.runners}
+        self._same_as = {
+            r.output_series: alike[r.decoder, r.postprocess].output_series for r in main.runners
+        }
         self._translators = {
             runner.output_series: runner.translator(
                 resources.reader(runner.decoder, TensorFlowBackend(network, runner.decoder)),
@@ -25,26 +27,31 @@ class Validation:
             )
             for runner in alike.values()
         }
-        renamed = [e._replace(output=stands_for[e.output].output_series) for e in main.evaluations]
-        self._evaluations = [e for at, e in enumerate(renamed) if e not in renamed[at + 1 :]]
+        keys = [e._replace(output=self._same_as[e.output]) for e in main.evaluations]
+        distinct = [e for at, e in enumerate(main.evaluations) if keys[at] not in keys[at + 1 :]]
+        names = [evaluation.evaluator.name for evaluation in distinct]
+        self._evaluations = {
+            name if names.count(name) == 1 else f"{evaluation.output}/{name}": evaluation
+            for name, evaluation in zip(names, distinct, strict=True)
+        }
 
-    def __call__(self, label: str) -> dict[str, float]:
+    def __call__(self, label: str) -> tuple[float, dict[str, float]]:
+        """The last evaluation's score on the last dataset, and all the scores."""
         scores: dict[str, float] = {}
-        for dataset, inputs in self._inputs.items():
+        for dataset, inputs in self._inputs:
             outputs = {
                 series: translator.translate(sources(translator, inputs))
                 for series, translator in self._translators.items()
             }
-            values = {}
-            for evaluation in self._evaluations:
-                series, name = evaluation.output, evaluation.evaluator.name
-                result = score(evaluation, self._translators[series], outputs[series], inputs)
-                values[f"{series}/{name}" if len(outputs) > 1 else name] = result.value
-            listed = ", ".join(f"{name} {value:.2f}" for name, value in values.items())
-            log.info("Greedy [%s] at %s: %s", dataset, label, listed)
+            listed = []
+            for name, evaluation in self._evaluations.items():
+                series = self._same_as[evaluation.output]
+                value = score(evaluation, self._translators[series], outputs[series], inputs).value
+                scores[f"{dataset}/{name}"] = value
+                listed.append(f"{name} {value:.2f}")
+            log.info("Greedy [%s] at %s: %s", dataset, label, ", ".join(listed))
             self._preview(inputs, outputs)
-            scores |= {f"{dataset}/{name}": value for name, value in values.items()}
-        return scores
+        return value, scores
 
     def _preview(self, inputs: Series, outputs: Series) -> None:
         """Examples go to the run's log file, and not to the terminal."""

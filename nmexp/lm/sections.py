@@ -1,21 +1,21 @@
 """The INI sections that say where a language model comes from. The run keeps its own copy."""
 
-import logging
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from nmexp.data.derived import DerivedFiles
 from nmexp.data.text import Text, TextSetting, as_text, as_texts
 from nmexp.data.vocabulary import Vocabulary
+from nmexp.errors import UserError
 from nmexp.lm.contents import declared_order
 from nmexp.lm.estimate import check_settings, estimate
 from nmexp.lm.model import NgramModel, cache_binary, can_build_binary
 from nmexp.ranges import NonNegativeInt
-
-log = logging.getLogger("nmexp")
 
 
 class LanguageModel(ABC):
@@ -70,5 +70,6 @@ class EstimatedLanguageModel(LanguageModel):
 def load_quickly(path: Path, derived: DerivedFiles) -> NgramModel:
     """Load the run's model, through a cached binary where KenLM's programs are installed."""
     if can_build_binary() and declared_order(path) is not None:
-        path = derived.get("lm.binary", path.name, [], lambda to: cache_binary(path, to))
+        with suppress(UserError):  # A read-only run, say. The ARPA file serves as well.
+            path = derived.get("lm.binary", path.name, [], partial(cache_binary, path))
     return NgramModel(path)

@@ -92,8 +92,6 @@ class Checkpoint:
         try:
             with self.path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
                 yield archive
-        except FileNotFoundError:
-            raise UserError(f"{self.path}: there is no such checkpoint.") from None
         except (zipfile.BadZipFile, KeyError, ValueError, EOFError):
             raise UserError(
                 f"{self.path}: not a whole nmexp checkpoint. Restore it, or choose another."

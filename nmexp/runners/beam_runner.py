@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nmexp.data.derived import fingerprint, plain
+from nmexp.data.derived import file_digest, plain
 from nmexp.data.text import Text
 from nmexp.errors import require
 from nmexp.files import read_versioned, write_versioned
@@ -19,7 +19,7 @@ from nmexp.ranges import NonNegativeFloat, PositiveInt
 from nmexp.runners.runner import Runner
 from nmexp.runners.trained_model import Resources, TrainedModel
 from nmexp.runtime.searches import GreedySearch, WeightedSearch
-from nmexp.search.beam import BeamSearch
+from nmexp.search.beam import BeamSearch, feature_rule
 from nmexp.search.features import (
     DEFAULT_PRUNE_MARGIN,
     Feature,
@@ -66,6 +66,12 @@ class CTCBeamSearchRunner(Runner):
                 "features",
                 all(isinstance(source, LanguageModel | str) for source in sources),
                 "a language-model feature needs language_model=, here or in its own section.",
+            ),
+            feature_rule(self.active_features),
+            (
+                "tuner",
+                len(getattr(self.tuner, "ranges", None) or names) == len(names),
+                f"its ranges must be one for each feature: {', '.join(names)}.",
             ),
             (
                 "weights",
@@ -125,7 +131,7 @@ class CTCBeamSearchRunner(Runner):
             "models": [
                 resources.language_model_file(m, self.decoder).name for m in language_models
             ],
-            "tuner": tuner,
+            "tuner": _identity(tuner),
             "data": [resources.tuning_file().name, self.max_input_tokens],
         }
 
@@ -161,10 +167,10 @@ class CTCBeamSearchRunner(Runner):
         return tuner.tune(beam, examples, bleu)
 
 
-def _identity(feature: Feature) -> object:
-    """What a weight depends on: the feature's settings and, for a user's own, its code."""
-    if dataclasses.is_dataclass(feature) and hasattr(feature, "language_model"):
-        feature = dataclasses.replace(feature, language_model=None)
-    if type(feature).value is Feature.value:
-        return plain(feature)
-    return [plain(feature), fingerprint(inspect.getsource(type(feature)))]
+def _identity(section: Feature | Tuner) -> object:
+    """What weights depend on: the settings and, for a user's own class, its module's code."""
+    if dataclasses.is_dataclass(section) and hasattr(section, "language_model"):
+        section = dataclasses.replace(section, language_model=None)
+    if type(section).__module__.startswith("nmexp."):
+        return plain(section)
+    return [plain(section), file_digest(Path(inspect.getfile(type(section))))]

@@ -1,5 +1,6 @@
 """The fast path on a CPU: a converted graph, run by LiteRT."""
 
+import os
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -52,12 +53,20 @@ class LiteBackend(Backend):
     def __init__(self, path: Path, threads: int | None = None) -> None:
         self.path = path
         self._threads = usable_cores(threads or DEFAULT_MAX_THREADS)
+        self._start()
+
+    def _start(self) -> None:
+        self._process = os.getpid()
         self._caller = threading.local()
         self._workers = ThreadPoolExecutor(self._threads, "", setattr, (self._caller, "threads", 1))
         self._idle: dict[int, list[Graph]] = defaultdict(list)  # by their number of threads
         self._lock = threading.Lock()
 
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterable[Result]:
+        if self._process != os.getpid():
+            # A fork has none of its parent's threads, and freeing a graph would wait for them.
+            self._inherited = self._idle, getattr(self, "_inherited", None)
+            self._start()
         return map(work, batches) if len(batches) < 2 else self._workers.map(work, batches)
 
     def run(self, sources: Sequence[Ids], read: Callable[[Floats], Result]) -> Result:

@@ -91,8 +91,11 @@ class Translator:
         """For each line, the token ids of each of the network's inputs."""
         series = self.series
         rows = [(line,) if isinstance(line, str) else line for line in lines]
-        if any(len(row) != len(series) for row in rows):
-            raise UserError(f"The model reads {' and '.join(series)}: give a sentence of each.")
+        for line, row in zip(lines, rows, strict=True):
+            if not isinstance(row, Sequence) or not all(isinstance(each, str) for each in row):
+                raise UserError(f"Sentences must be strings, but one is {line!r}.")
+            if len(row) != len(series):
+                raise UserError(f"The model reads {' and '.join(series)}: give a sentence of each.")
         columns = [
             field.vocabulary.encode([row[series.index(field.series)] for row in rows])
             for field in self.reader.fields

@@ -50,14 +50,7 @@ class BeamSearch:
         require(
             ("beam_size", beam_size >= 1, "must be at least 1"),
             ("prune_margin", prune_margin is None or prune_margin >= 0, "must be at least 0"),
-            *[
-                (
-                    "features",
-                    isinstance(feature, BUILT_IN_FEATURES) or _is_users(feature),
-                    f"{type(feature).__name__} must subclass Feature and define `value`",
-                )
-                for feature in features
-            ],
+            feature_rule(features),
         )
         self.features = tuple(features)
         self.tokens = tuple(tokens)
@@ -129,6 +122,13 @@ class BeamSearch:
                 case TokenCount():
                     return scoring.TokenCount()
         return scoring.UserFormula(feature, tree, self.tokens)
+
+
+def feature_rule(features: Sequence[Feature]) -> tuple[str, bool, str]:
+    """For `require`: the search can compute each of the features."""
+    wrong = [f for f in features if not (isinstance(f, BUILT_IN_FEATURES) or _is_users(f))]
+    names = ", ".join(type(feature).__name__ for feature in wrong)
+    return "features", not wrong, f"{names} must subclass Feature and define `value`"
 
 
 def _is_users(feature: object) -> bool:

@@ -14,8 +14,8 @@ UNFILLED = cython.declare(cython.float, -1e9)
 
 
 def top_tokens(
-    logits: cython.const[cython.float][:, ::1],
-    emittable: cython.const[cython.uchar][::1],
+    logits: cython.const[cython.float][:, ::1],  # type: ignore[valid-type]
+    emittable: cython.const[cython.uchar][::1],  # type: ignore[valid-type]
     width: cython.int,
 ) -> tuple[Any, Any]:
     """[T, C] -> tokens and logits [T, width], best first, of the classes that `emittable` marks.

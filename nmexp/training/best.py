@@ -7,16 +7,26 @@ from nmexp.errors import UserError
 from nmexp.files import read_lines, write_lines
 
 PREFIX = "variables.data"
-BEST, FINAL, AVERAGE = f"{PREFIX}.best", f"{PREFIX}.final", f"{PREFIX}.avg"
+BEST, AVERAGE, FINAL, LAST = (f"{PREFIX}.{kind}" for kind in ("best", "avg", "final", "last"))
 
 
 def default_checkpoint(directory: Path) -> Path:
-    """The one that validated best, which may be the average; without validation, the last."""
-    if (directory / BEST).exists():
-        return directory / "".join(read_lines(directory / BEST)).strip()
-    if (directory / FINAL).exists():
-        return directory / FINAL
+    """The one that validated best, which may be the average; without validation, the latest."""
+    for name in (BEST, FINAL, LAST):
+        if (directory / name).exists():
+            return named_checkpoint(directory / name)
     raise UserError(f"{directory} holds no trained weights yet. Run nmexp-train first.")
+
+
+def named_checkpoint(path: Path) -> Path:
+    if path.name == BEST and path.exists():
+        path = path.with_name("".join(read_lines(path)).strip())
+    if path.name == f"{AVERAGE}-0":  # as Neural Monkey's averaging script names it
+        path = path.with_name(AVERAGE)
+    if not path.is_file():
+        present = ", ".join(sorted(each.name for each in path.parent.glob(f"{PREFIX}*")))
+        raise UserError(f"{path}: no such checkpoint. The folder holds {present or 'none'}.")
+    return path
 
 
 class BestCheckpoints:

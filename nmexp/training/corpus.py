@@ -100,8 +100,7 @@ def encode_pairs(
             f"{needed[kept].max(initial=0)} would keep them",
         )
     if not kept.any():
-        cause = " ".join(reasons) or "Its files are empty."
-        raise UserError(f"[{dataset.name}] has nothing to train on. {cause}")
+        raise UserError(f"[{dataset.name}] has nothing to train on. {' '.join(reasons)}")
     for reason in reasons:
         log.info("Left out: %s", reason)
     return {name: sequences.select(np.flatnonzero(kept)) for name, sequences in encoded.items()}

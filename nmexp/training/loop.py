@@ -12,7 +12,7 @@ import numpy as np
 from nmexp.errors import UserError
 from nmexp.network.checkpoint import Blueprint, Checkpoint, averaged, save_checkpoint
 from nmexp.network.network import Network
-from nmexp.training.best import AVERAGE, FINAL, BestCheckpoints
+from nmexp.training.best import AVERAGE, FINAL, LAST, BestCheckpoints
 from nmexp.training.corpus import Corpus, token_count
 from nmexp.training.monitor import Monitor
 from nmexp.training.periods import Alarm
@@ -23,8 +23,8 @@ from nmexp.training.trainers import Trainer
 
 MAX_SKIPPED_IN_A_ROW = 20
 
-Validate = Callable[[str], Mapping[str, float]]
-"""Scores the current weights under a label for the log. The last score is the one that counts."""
+Validate = Callable[[str], tuple[float, Mapping[str, float]]]
+"""Scores the current weights under a label for the log: the score that counts, then all."""
 
 log = logging.getLogger("nmexp")
 
@@ -44,7 +44,12 @@ class Training:
 
     def run(self) -> None:
         with Monitor(self.directory) as monitor:
-            reason = self._update_until_stopped(monitor)
+            try:
+                reason = self._update_until_stopped(monitor)
+            except KeyboardInterrupt:
+                self._save(self.directory / LAST)
+                log.info("Interrupted at update %s; saved %s.", f"{self.step:,}", LAST)
+                raise
             log.info("Stopped after %s updates: %s.", f"{self.step:,}", reason)
             self._save(self.directory / FINAL)
             self._validate(monitor)
@@ -121,15 +126,15 @@ class Training:
     def _validate(self, monitor: Monitor) -> None:
         if self.validate is not None and self.step != self._validated_step:
             self._validated_step = self.step
-            scores = self.validate(f"step {self.step}")
+            score, scores = self.validate(f"step {self.step}")
             monitor.plot(self.step, scores)
-            self.best.offer(list(scores.values())[-1], self._save)
+            self.best.offer(score, self._save)
 
     def _average(self) -> None:
         """The average becomes the run's default only if it validates better than its members."""
         if self.validate is not None and len(paths := self.best.paths) > 1:
             self.network.assign(averaged([Checkpoint(path) for path in paths]))
             self._save(self.directory / AVERAGE)
-            scores = self.validate(f"the average of {len(paths)} checkpoints")
-            if self.best.beats_all(list(scores.values())[-1]):
+            score, _ = self.validate(f"the average of {len(paths)} checkpoints")
+            if self.best.beats_all(score):
                 self.best.choose(AVERAGE)

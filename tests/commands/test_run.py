@@ -36,6 +36,7 @@ def test_editing_only_the_runners_section_switches_to_beam_search(copied, capsys
         "beam.beam_size=3",
         "beam.features=[search.MeanLanguageModel, search.BlankRatio, search.TrailingBlanks]",
         "beam.tuner=search.RandomSearch",
+        "beam.tuner=search.GridSearch",
         "beam.divide_by_frames=True",
         "lm.order=4",
     ],
@@ -112,7 +113,17 @@ def test_a_damaged_checkpoint_is_named(copied):
 
 def test_an_output_may_not_replace_an_input(copied, capsys, write):
     write("datasets.ini", DATASETS.replace("again.beam", "./test.de"))
-    assert "datasets.ini:8: [test] outputs: ./test.de is an input" in fails(capsys, *RUN)
+    assert "datasets.ini:8: [test] outputs: test.de is an input" in fails(capsys, *RUN)
+    write("datasets.ini", DATASETS)
+    assert "--json: test.de is an input" in fails(capsys, *RUN, "--json", "test.de")
+
+
+def test_a_plain_runner_takes_a_beam_width_and_a_postprocessor(copied, capsys, write):
+    write("shouting.py", "def shout(lines):\n    return [[w.upper() for w in x] for x in lines]")
+    settings = ["greedy.backend=int8", "decoder.beam_width=10", "beam.weights=[0, 0]"]
+    settings.append("greedy.postprocess=shouting.shout")
+    succeeds(capsys, *RUN, *(f"--set={each}" for each in settings))
+    assert lines_of("again.greedy") == [line.upper() for line in lines_of("again.beam")]
 
 
 def test_a_variable_that_neither_file_uses_is_refused(copied, capsys):

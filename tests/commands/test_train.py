@@ -2,8 +2,10 @@ import json
 import os
 import pty
 import re
+import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ import nmexp
 from nmexp.data.vocabulary import Subwords
 from nmexp.files import read_lines, write_lines
 from nmexp.network.checkpoint import Checkpoint
+from nmexp.training.best import default_checkpoint
 from tests import toy
 from tests.toy import QUICK, fails, lines_of, succeeds
 
@@ -75,6 +78,39 @@ def test_an_earlier_run_is_refused_or_moved_aside_whole(copied, capsys, write):
     assert {name: Path("run/old-1", name).read_bytes() for name in before} == before
     assert Path("run/notes.txt").exists()
     assert not list(Path("run").glob("variables*"))
+
+
+def test_an_ablation_may_not_write_over_its_bases_translations(copied, capsys, write):
+    write("ablation.ini", 'extends="toy.ini"\n[encoder]\ndepth=2\n')
+    assert "lies in another experiment's run" in fails(capsys, "train", "ablation.ini")
+    assert lines_of("run/translations/synthetic_test.beam.txt") == lines_of("run/test.beam")
+
+
+def test_ctrl_c_saves_the_weights_and_a_second_trainer_is_refused(untrained, capsys):
+    settings = *QUICK, "-s", "max_steps=100000", "-s", "val_dataset=None"
+    arguments = toy.command_line("train", "toy.ini", *settings)
+    # A shell's background job, as in CI, passes on an ignored SIGINT.
+    restore = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, preexec_fn=restore) as process:
+        try:
+            next(line for line in process.stderr if b"step 100" in line)
+            assert "Another process is training" in fails(capsys, "train", "toy.ini", "-f")
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert b"Traceback" not in process.stderr.read()
+    assert process.returncode == 130
+    assert Checkpoint(default_checkpoint(Path("run"))).step >= 100
+
+
+def test_the_last_metric_selects_checkpoints_even_if_it_shares_a_name(untrained, capsys, write):
+    metrics = [("greedy", "evaluators.BLEU"), ("greedy", "evaluators.TER"), ("beam", "<unigrams>")]
+    listed = ", ".join(f'("{series}", "target", {metric})' for series, metric in metrics)
+    write("toy.ini", f'{toy.INI}[unigrams]\nclass=evaluators.BLEUEvaluator\nname="BLEU"\nn=1\n')
+    settings = [f"evaluation=[{listed}]", "test_datasets=[]", "manager.save_n_best=1"]
+    settings += ["max_steps=200", "beam.backend=tensorflow", "beam.weights=[0, 0]"]
+    log = succeeds(capsys, "train", "toy.ini", *(f"--set={each}" for each in settings))
+    early, late = map(float, re.findall(r"greedy/BLEU .*TER .*beam/BLEU ([\d.]+)", log))
+    assert early < late and Checkpoint(Path("run/variables.data")).step == 200
 
 
 def test_case_06_unequal_files_stop_training_before_anything_is_written(untrained, capsys, write):

@@ -95,6 +95,23 @@ def test_a_bare_string_is_not_taken_for_a_list_of_letters(translator):
         translator.translate("A sentence.")
 
 
+def test_a_missing_value_is_not_taken_for_a_sentence(translator):
+    with pytest.raises(UserError, match="must be strings, but one is nan"):
+        translator.translate(["A sentence.", float("nan")])
+
+
+def test_a_translator_works_after_a_fork(trained):
+    script = """import multiprocessing, nmexp, sys
+translator, lines = nmexp.load(sys.argv[1]), open(sys.argv[2]).readlines()
+def both(): return translator.translate(lines), translator.translate(lines[:1])
+expected = both()
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.apply_async(both).get(30) == expected
+"""
+    arguments = [sys.executable, "-c", script, trained.run, trained.folder / "test.en"]
+    assert subprocess.run(arguments).returncode == 0
+
+
 def test_the_command_uses_the_last_runner_or_the_one_named(trained):
     source = (trained.folder / "test.en").read_bytes()
     for name, options in {"beam": [], "greedy": ["--runner", "greedy"]}.items():

@@ -15,7 +15,7 @@ def dataset(*data):
 
 def test_case_06_unequal_files_are_named_with_their_counts(write):
     data = dataset(write("a.en", "1\n2\n3\n"), write("a.de", "1\n2\n"))
-    for action in (data.check_aligned, data.read):
+    for action in (data.count_lines, data.read):
         with pytest.raises(UserError, match=r"a\.en has 3 lines, but \S+a\.de has 2"):
             action()
 
@@ -24,7 +24,7 @@ def test_case_06_shards_are_checked_in_pairs_or_else_in_total(write, tmp_path):
     for name, count in {"1.en": 3, "2.en": 2, "1.de": 2, "2.de": 3, "whole": 5}.items():
         write(name, "x\n" * count)
     with pytest.raises(UserError, match=r"1\.en has 3 lines, but \S+1\.de has 2"):
-        dataset(tmp_path / "*.en", tmp_path / "*.de").check_aligned()
+        dataset(tmp_path / "*.en", tmp_path / "*.de").count_lines()
     assert len(dataset(tmp_path / "*.en", tmp_path / "whole").read()["source"]) == 5
 
 

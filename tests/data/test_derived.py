@@ -35,9 +35,12 @@ def test_the_stored_file_serves_when_its_source_is_gone(derive, write):
     assert derive(source) == "a"
     with pytest.raises(UserError, match="other does not exist"):
         derive(source.with_name("other"))
+    with pytest.raises(UserError, match="tpyo/text does not exist.* made from"):
+        derive(source.parent / "tpyo/text")
 
 
 def test_a_sealed_store_keeps_what_the_run_was_made_with(derive, write):
     derive(source := write("text", "a"))
     derive(write("text", "b"))
     assert derive(source, sealed=True) == "a"
+    assert derive(write("namesake/text", "c"), sealed=True) == "c"

@@ -112,7 +112,7 @@ def test_case_23_control_tokens_come_from_the_model(write, store, pad):
 def test_normalisation_rules_unify_romanian_cedillas(write, subwords):
     rules = write("rules.tsv", "\ufeff# cedilla to comma\r\n15F\t219\t# ş\r\n\r\n163\t21B\r\n")
     vocabulary = subwords("și țara\nşi ţara\n", normalization_rules=str(rules))
-    cedilla, comma = vocabulary.encode(["şi ţara", "și țara"])
+    cedilla, comma = vocabulary.encode(["s\u0327i\u00a0ţara", "și țara"])
     assert cedilla == comma
     assert vocabulary.decode(cedilla) == "și țara"
 

@@ -86,6 +86,12 @@ def test_case_23_control_tokens_are_never_offered_even_when_likeliest(untrained)
     assert frames.blank.min() > 150
 
 
+def test_borrowed_embeddings_are_stored_once_under_their_lender(untrained, write):
+    write("toy.ini", f"{toy.INI}[lender]\nextends=<input_sequence>\nembeddings_source=None\n")
+    network, _ = random_network("input_sequence.embeddings_source=<lender>")
+    assert [key for key in network.weights if "table" in key] == ["lender/table/vectors"]
+
+
 def test_layer_norms_hand_written_gradient_equals_finite_differences():
     rows = tf.constant(np.random.default_rng(0).normal(size=(3, 5)), tf.float32)
     analytic, numeric = tf.test.compute_gradient(LayerNorm(5), [rows], delta=1e-2)
