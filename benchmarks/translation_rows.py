@@ -10,12 +10,12 @@ from benchmarks.harness import TRIAL, WARM_UP, Contender, Job, Part, Row
 from benchmarks.stored_output import lines_of
 from nmexp.machine import usable_cores
 
-LATENCY_STRIDE = 20
-# CTranslate2 picks oneDNN on AMD processors and MKL on Intel's; either can be the faster.
-KERNELS = {
-    "oneDNN": {"CT2_USE_MKL": "0"},
-    "packed MKL": {"CT2_USE_MKL": "1", "CT2_USE_EXPERIMENTAL_PACKED_GEMM": "1"},
-}
+LATENCY_STRIDE = 40
+# On Intel processors CTranslate2 uses MKL, which can pack its weights. Elsewhere it uses oneDNN,
+# and is far slower if forced to use MKL.
+KERNELS = {"default kernels": {}}
+if "GenuineIntel" in Path("/proc/cpuinfo").read_text():
+    KERNELS["packed weights"] = {"CT2_USE_EXPERIMENTAL_PACKED_GEMM": "1"}
 
 Pair = tuple[str, str]
 

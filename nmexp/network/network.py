@@ -60,12 +60,12 @@ class Network:
             weight.assign(arrays[key])
 
     def logit_graph(self, decoder: CTCDecoder) -> Any:
-        """The traced function behind every backend: padded ids [B, S] to logits [B, T, V + 1]."""
+        """The traced function behind every backend: padded ids [B, S] to logits [B * T, V + 1]."""
         names = [sequence.name for sequence in embedded_inputs([decoder])]
 
         def logits(*sources: tf.Tensor) -> tf.Tensor:
             outputs = self.run([decoder], Feed(dict(zip(names, sources, strict=True))))
-            return tf.cast(outputs[decoder].states, tf.float32)
+            return tf.cast(outputs[decoder].rows, tf.float32)
 
         return tf.function(logits, autograph=False).get_concrete_function(
             *(tf.TensorSpec([None, None], tf.int32, f"source_{i}") for i in range(len(names)))

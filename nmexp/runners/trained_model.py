@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 BackendName = Literal["tensorflow", "float32", "int8"]
 
 # Part of a converted graph's fingerprint; raise it when the graph's inputs or outputs change.
-GRAPH_FORMAT = 2
+GRAPH_FORMAT = 3
 
 log = logging.getLogger("nmexp")
 

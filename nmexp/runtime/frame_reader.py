@@ -14,7 +14,7 @@ from nmexp.data.vocabulary import Vocabulary
 from nmexp.search.frames import Classes, Floats, Frames
 
 # A batch's logits are its largest tensor by far.
-MAX_LOGITS = 2**25
+MAX_LOGITS = 20_000_000
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -28,7 +28,7 @@ class Backend(ABC):
 
     @abstractmethod
     def run(self, sources: Sequence[Ids], read: Callable[[Floats], Result]) -> Result:
-        """Lend `read` the logits [B, T, V + 1] of padded ids [B, S]; it must not keep them."""
+        """Lend `read` the logits [B * T, V + 1] of padded ids [B, S]; it must not keep them."""
 
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterable[Result]:
         """Do `work`, which calls `run`, for each batch; side by side if that is faster."""
@@ -62,7 +62,8 @@ class FrameReader:
 
         def work(rows: Indices) -> dict[int, Result]:
             def use_each(batch: Floats) -> dict[int, Result]:
-                pairs = zip(rows.tolist(), batch, strict=True)
+                by_sentence = batch.reshape(len(rows), -1, batch.shape[-1])
+                pairs = zip(rows.tolist(), by_sentence, strict=True)
                 return {row: use(row, logits[: frame_counts[row]]) for row, logits in pairs}
 
             try:

@@ -9,7 +9,6 @@ from typing import Any
 import cython
 import numpy as np
 
-BLOCK = cython.declare(cython.int, 32)
 UNFILLED = cython.declare(cython.float, -1e9)
 
 
@@ -52,10 +51,11 @@ def select(
     scores: cython.p_float,
     last: cython.int,
 ) -> cython.void:
+    block: cython.int = 64  # Local, so that the compiler knows it.
     start: cython.Py_ssize_t = 0
     while start < classes:
-        end = min(start + BLOCK, classes)
-        if end == classes or any_above(row + start, scores[last]):
+        end = min(start + block, classes)
+        if end == classes or any_above(row + start, block, scores[last]):
             for token in range(start, end):
                 if row[token] > scores[last] and emittable[token]:
                     place = last
@@ -70,9 +70,9 @@ def select(
 @cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
-def any_above(block: cython.p_const_float, bar: cython.float) -> cython.bint:
+def any_above(values: cython.p_const_float, count: cython.int, bar: cython.float) -> cython.bint:
     # Counting has no branch, so the compiler turns it into vector instructions.
     above: cython.int = 0
-    for offset in range(BLOCK):
-        above += block[offset] > bar
+    for offset in range(count):
+        above += values[offset] > bar
     return above > 0

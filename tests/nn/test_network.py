@@ -70,7 +70,7 @@ def test_each_backend_equals_a_plain_numpy_model_despite_padding(untrained, back
     else:
         convert(network, decoder, untrained / "graph", int8=False)
         opened = LiteBackend(untrained / "graph", 1)
-    for ids, logits in zip(IDS, opened.run([IDS], np.copy), strict=True):
+    for ids, logits in zip(IDS, np.split(opened.run([IDS], np.copy), 2), strict=True):
         expected = plain_model(network.arrays(), ids[ids >= 0])
         np.testing.assert_allclose(log_softmax(logits[: len(expected)]), expected, atol=1e-4)
 
