@@ -34,7 +34,8 @@ def table_line(result: dict[str, Any]) -> str:
         *(f"{s['median_ms']:.4g} ({s['min_ms']:.4g}-{s['max_ms']:.4g})" for s in (ours, peer)),
         f"{ours['peak_mb']} / {peer['peak_mb']}",
         f"{result['check']} {ours['check']:.2f} / {peer['check']:.2f}",
-        f"{peer['library']}, {peer['setting']}",
+        f"{peer['library']}, {peer['setting']}"
+        + f"; nmexp, {ours['setting']}" * bool(ours["setting"]),
     ]
     return f"| {' | '.join(cells)} |"
 
@@ -56,7 +57,7 @@ def main() -> None:
         results.append(measure(name, ROWS[name](options.data.resolve())))
         print(f"{name}: ratio {results[-1]['ratio']:.2f}")
         write_lines(ROOT / "benchmarks/results.json", [json.dumps(results, indent=1)])
-    print("\n| Row | Ratio | Target | ms per | nmexp | Peer | Peak MB | Check | Peer's setting |")
+    print("\n| Row | Ratio | Target | ms per | nmexp | Peer | Peak MB | Check | Settings |")
     print("|---" * 9 + "|", *map(table_line, results), sep="\n")
 
 

@@ -46,7 +46,7 @@ class RealSearch:
     starts: np.ndarray  # of the stored sentences
 
     def __post_init__(self) -> None:
-        self.width, self.feature_names = self.search.width, self.search.feature_names
+        self.reach, self.feature_names = self.search.reach, self.search.feature_names
         self._calls = count()
 
     def best(self, frames: Frames, count: int) -> list[Hypothesis]:
@@ -61,7 +61,7 @@ def translator(data: Path, beam_size: int | None) -> Translator:
     if beam_size is None:
         return greedy
     search = search_rows.tuned_search(data, beam_size)
-    examples = stored_output.load_split(data, "test2016", search.width).examples
+    examples = stored_output.load_split(data, "test2016", search.reach.width).examples
     blank, tokens, scores, _ = zip(*(example.frames for example in examples), strict=True)
     stored = Frames(*map(np.concatenate, (blank, tokens, scores)), 0)
     # The last sentences start nothing, so that a long slice never runs off the end.

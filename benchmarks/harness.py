@@ -7,10 +7,13 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 from unittest.mock import patch
+
+from nmexp.machine import native_chatter_hidden
 
 WARM_UP, TRIAL = "warm-up", "trial"
 BLEU_TOLERANCE = 0.1
@@ -35,7 +38,7 @@ class Row:
     unit: str
     units_per_round: float
     rounds: int
-    ours: Contender
+    ours: Sequence[Contender]  # the default setting first
     peers: Sequence[Contender]
     # A figure that shows both sides did the same job, from a part and its output.
     check: Callable[[Part, Any], float]
@@ -47,7 +50,8 @@ _job: Job
 
 def _open(contender: Contender) -> None:
     global _job
-    _job = contender.open()
+    with native_chatter_hidden():
+        _job = contender.open()
     _job(WARM_UP)()
 
 
@@ -73,26 +77,41 @@ class Process(ProcessPoolExecutor):
         return self.submit(_time, part).result()
 
 
-def fastest_peer(row: Row) -> Contender:
-    """Where BLEU is the check, a setting must be within 0.1 of its own library's best."""
-    trials = []
-    for peer in row.peers:
-        with Process(peer) as process:
-            seconds, output = process.time(TRIAL)
-        check = row.check(TRIAL, output)
-        print(f"  {peer.library}, {peer.setting}: {seconds:.2f} s, {row.check_name} {check:.2f}")
-        trials.append((peer, seconds, check if row.check_name == "BLEU" else 0))
-    fair = [
-        (peer, seconds)
-        for peer, seconds, bleu in trials
-        if all(bleu >= best - BLEU_TOLERANCE for p, _, best in trials if p.library == peer.library)
-    ]
-    return min(fair, key=lambda trial: trial[1])[0]
+class Trial(NamedTuple):
+    contender: Contender
+    seconds: float
+    bleu: float  # zero where the check is something else
+
+
+def _try(row: Row, contender: Contender) -> Trial:
+    with Process(contender) as process:
+        seconds, output = process.time(TRIAL)
+    check = row.check(TRIAL, output)
+    print(
+        f"  {contender.library}, {contender.setting}: {seconds:.2f} s, {row.check_name} {check:.2f}"
+    )
+    return Trial(contender, seconds, check if row.check_name == "BLEU" else 0)
+
+
+def choose_settings(row: Row) -> tuple[Contender, Contender]:
+    """The fastest peer within 0.1 BLEU of its library's best, and our fastest that is as good."""
+    trials, by_time = [_try(row, peer) for peer in row.peers], attrgetter("seconds")
+
+    def keeps_quality(trial: Trial) -> bool:
+        rivals = [each for each in trials if each.contender.library == trial.contender.library]
+        return trial.bleu >= max(each.bleu for each in rivals) - BLEU_TOLERANCE
+
+    peer = min(filter(keeps_quality, trials), key=by_time)
+    if len(row.ours) == 1:
+        return row.ours[0], peer.contender
+    ours = [_try(row, contender) for contender in row.ours]
+    as_good = [trial for trial in ours if trial.bleu >= peer.bleu] or ours[:1]
+    return min(as_good, key=by_time).contender, peer.contender
 
 
 def measure(name: str, row: Row) -> dict[str, Any]:
-    peer = fastest_peer(row)
-    with Process(row.ours) as ours, Process(peer) as theirs:
+    nmexp, peer = choose_settings(row)
+    with Process(nmexp) as ours, Process(peer) as theirs:
         runs: dict[Process, list[tuple[float, Any]]] = {ours: [], theirs: []}
         for number in range(row.rounds):
             for process in (ours, theirs) if number % 2 else (theirs, ours):
@@ -118,6 +137,6 @@ def measure(name: str, row: Row) -> dict[str, Any]:
         "met": ratio >= row.target and bleu_lost <= BLEU_TOLERANCE,
         "unit": row.unit,
         "check": row.check_name,
-        "nmexp": our_figures,
+        "nmexp": {"setting": nmexp.setting, **our_figures},
         "peer": {"library": peer.library, "setting": peer.setting, **peer_figures},
     }

@@ -15,7 +15,7 @@ from nmexp.lm.estimate import estimate
 from nmexp.lm.model import NgramModel
 from nmexp.runtime.searches import WeightedSearch
 from nmexp.search import Perceptron
-from nmexp.search.features import default_features
+from nmexp.search.features import DEFAULT_PRUNE_MARGIN, default_features
 from nmexp.search.frames import Floats
 
 ARPA, NUMBERED_ARPA, WEIGHTS = CACHE / "lm.arpa", CACHE / "numbered.arpa", CACHE / "weights.json"
@@ -40,20 +40,22 @@ def prepare(data: Path) -> None:
     write_lines(WEIGHTS, [json.dumps(tuned.weights)])
 
 
-def tuned_search(data: Path, beam_size: int) -> WeightedSearch:
+def tuned_search(
+    data: Path, beam_size: int, margin: float = DEFAULT_PRUNE_MARGIN
+) -> WeightedSearch:
     subwords = stored_output.load_subwords(data)
     beam = stored_output.build_search(
-        subwords, NgramModel(ARPA), default_features(True), beam_size=beam_size
+        subwords, NgramModel(ARPA), default_features(True), beam_size=beam_size, prune_margin=margin
     )
     return WeightedSearch(beam, json.loads(WEIGHTS.read_text()))
 
 
-def nmexp(data: Path, beam_size: int) -> Decode:
-    search = tuned_search(data, beam_size)
+def nmexp(data: Path, beam_size: int, margin: float) -> Decode:
+    search = tuned_search(data, beam_size, margin)
     classes = stored_output.classes_of(stored_output.load_subwords(data))
 
     def decode(scores: Floats) -> Sequence[int]:
-        frames = classes.frames(scores, search.width, len(scores) // SPLIT_FACTOR)
+        frames = classes.frames(scores, len(scores) // SPLIT_FACTOR, search.reach)
         return search.best(frames, 1)[0].tokens
 
     return decode
@@ -128,9 +130,10 @@ def search(data: Path, beam_size: int) -> Row:
 
     peers = [
         contender(flashlight, "{} tokens, threshold {}", *values)
-        for values in [(2 * beam_size, 10), (2 * beam_size, 6), (10, 10), (10, 6), (5, 8)]
+        for values in [(10, 10), (5, 8), (5, 5), (4, 6), (3, 6), (2, 6)]
     ] + [
         contender(pyctcdecode, "token floor {}, threshold {}", *values)
-        for values in [(-5, 10), (-5, 7), (-4, 10)]
+        for values in [(-4, 10), (-3, 7)]
     ]
-    return Row(4, "sentence", 1000, 5, contender(nmexp, ""), peers, bleu, "BLEU")
+    ours = [contender(nmexp, "prune_margin {}", margin) for margin in (DEFAULT_PRUNE_MARGIN, 3, 2)]
+    return Row(4, "sentence", 1000, 5, ours, peers, bleu, "BLEU")

@@ -22,7 +22,7 @@ from nmexp.runtime.searches import GreedySearch
 from nmexp.search import BlankRatio, Feature, MeanLanguageModel, Perceptron, TrailingBlanks
 from nmexp.search.beam import BeamSearch
 from nmexp.search.features import default_features
-from nmexp.search.frames import Classes, log_softmax
+from nmexp.search.frames import Classes, Reach, log_softmax
 from nmexp.search.tuners import Example
 
 BLANK = 0  # the class of <pad>
@@ -80,7 +80,9 @@ def load_split(data: Path, name: str, width: int = 20) -> Split:
     references = lines_of(data, f"multi30k/{name}.de")
     classes, examples = classes_of(subwords), []
     for log_probabilities, text in zip(load_log_probabilities(data, name), references, strict=True):
-        frames = classes.frames(log_probabilities, width, len(log_probabilities) // SPLIT_FACTOR)
+        frames = classes.frames(
+            log_probabilities, len(log_probabilities) // SPLIT_FACTOR, Reach(width)
+        )
         reference = np.array(subwords.encode(text), np.int32)
         examples.append(Example(frames, reference, log_probabilities[:, reference]))
     return Split(examples, references, subwords)

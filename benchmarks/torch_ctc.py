@@ -75,6 +75,10 @@ class CTCModel(nn.Module):
         self.first = Encoder(width, hidden, heads, depth, dropout, cross=False)
         self.split = nn.Linear(width, k * width)
         self.second = Encoder(width, hidden, heads, depth, dropout, cross=True)
+        for linear in (each for each in self.modules() if isinstance(each, nn.Linear)):
+            nn.init.xavier_uniform_(linear.weight)
+            if linear.bias is not None:
+                nn.init.zeros_(linear.bias)
 
     def forward(self, source: Tensor) -> Tensor:
         """Log-probabilities [T, B, V + 1] in float32, which the native loss needs."""

@@ -112,7 +112,7 @@ def train(data: Path) -> Row:
         return mean(losses)
 
     steps = len(corpus.epoch(1)) / EPOCH_PARTS
-    return Row(1.3, "step", steps, EPOCH_PARTS, ours, peers, mean_loss, "loss")
+    return Row(1.3, "step", steps, EPOCH_PARTS, [ours], peers, mean_loss, "loss")
 
 
 def _loss_inputs() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -163,4 +163,4 @@ def ctc_loss(data: Path) -> Row:
         ),
     ]
     ours = Contender("nmexp", "", nmexp_loss)
-    return Row(1.5, "batch", 1, 7, ours, peers, lambda _, loss: loss, "loss")
+    return Row(1.5, "batch", 1, 7, [ours], peers, lambda _, loss: loss, "loss")

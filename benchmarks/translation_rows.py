@@ -104,7 +104,9 @@ def _row(data: Path, target: float, our_beam: int | None, peer_beam: int, *batch
     ]
     ours = Contender("nmexp", "", partial(nmexp, data, our_beam, one_at_a_time))
     sentences = len(news(data, 0, one_at_a_time))
-    return Row(target, "sentence", sentences, 3, ours, peers, lambda _, lines: len(lines), "lines")
+    return Row(
+        target, "sentence", sentences, 3, [ours], peers, lambda _, lines: len(lines), "lines"
+    )
 
 
 def latency(data: Path) -> Row:

@@ -155,7 +155,7 @@ class CTCBeamSearchRunner(Runner):
 
         def example(position: int, logits: Floats) -> Example:
             scores, reference = log_softmax(logits), np.array(labels[position], np.int32)
-            return Example(reader.frames(scores, beam.width), reference, scores[:, reference])
+            return Example(reader.frames(scores, beam.reach), reference, scores[:, reference])
 
         examples = reader.read([sources[at] for at in usable], example)
 

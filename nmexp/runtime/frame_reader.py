@@ -11,7 +11,7 @@ import numpy as np
 from nmexp.data.batching import BatchingScheme, Indices
 from nmexp.data.sequences import Field, Ids, Sequences
 from nmexp.data.vocabulary import Vocabulary
-from nmexp.search.frames import Classes, Floats, Frames
+from nmexp.search.frames import Classes, Floats, Frames, Reach
 
 # A batch's logits are its largest tensor by far.
 MAX_LOGITS = 20_000_000
@@ -47,8 +47,8 @@ class FrameReader:
     def _classes(self) -> Classes:
         return Classes(len(self.target) + 1, len(self.target), self.target.control)
 
-    def frames(self, logits: Floats, width: int) -> Frames:
-        return self._classes.frames(logits, width, len(logits) // self.split_factor)
+    def frames(self, logits: Floats, reach: Reach) -> Frames:
+        return self._classes.frames(logits, len(logits) // self.split_factor, reach)
 
     def read(
         self, sentences: Sequence[Sentence], use: Callable[[int, Floats], Result]

@@ -7,13 +7,12 @@ from typing import Protocol
 import numpy as np
 
 from nmexp.search.beam import BeamSearch, Hypothesis
-from nmexp.search.frames import Frames
+from nmexp.search.frames import Frames, Reach
 
 
 class Search(Protocol):
     @property
-    def width(self) -> int:
-        """How many of each frame's best tokens it looks at."""
+    def reach(self) -> Reach: ...
 
     @property
     def feature_names(self) -> Sequence[str]: ...
@@ -24,7 +23,7 @@ class Search(Protocol):
 class GreedySearch:
     """Takes each frame's best class, merges repeats, then drops blanks."""
 
-    width = 1
+    reach = Reach(width=1, margin=0)
     feature_names = ()
 
     def best(self, frames: Frames, count: int) -> list[Hypothesis]:
@@ -42,8 +41,8 @@ class WeightedSearch:
     weights: Sequence[float]
 
     @property
-    def width(self) -> int:
-        return self.beam.width
+    def reach(self) -> Reach:
+        return self.beam.reach
 
     @property
     def feature_names(self) -> Sequence[str]:

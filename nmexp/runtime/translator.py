@@ -73,7 +73,7 @@ class Translator:
         """Hypotheses by window, line, piece and rank."""
 
         def best(_: int, logits: Floats) -> list[Hypothesis]:
-            return self.search.best(self.reader.frames(scores(logits), self.search.width), n)
+            return self.search.best(self.reader.frames(scores(logits), self.search.reach), n)
 
         lines_before = 0
         for window in windows:

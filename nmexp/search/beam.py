@@ -19,7 +19,7 @@ from nmexp.search.features import (
     TokenCount,
     TrailingBlanks,
 )
-from nmexp.search.frames import Frames
+from nmexp.search.frames import Frames, Reach
 from nmexp.search.prefix_lm import PrefixLanguageModel
 from nmexp.search.prefixes import PrefixTree
 
@@ -46,7 +46,7 @@ class BeamSearch:
         divide_by_frames: bool = False,
         prune_margin: float | None = DEFAULT_PRUNE_MARGIN,
     ) -> None:
-        """`tokens[id]` is a token's piece. A `prune_margin` of None tries all `width` tokens."""
+        """`tokens[id]` is a token's piece. A `prune_margin` of None tries all 2b tokens."""
         require(
             ("beam_size", beam_size >= 1, "must be at least 1"),
             ("prune_margin", prune_margin is None or prune_margin >= 0, "must be at least 0"),
@@ -56,7 +56,7 @@ class BeamSearch:
         self.tokens = tuple(tokens)
         self.split_factor = split_factor
         self.beam_size = beam_size
-        self.width = 2 * beam_size
+        self.reach = Reach(2 * beam_size, math.inf if prune_margin is None else prune_margin)
         self.divide_by_frames = divide_by_frames
         self.prune_margin = prune_margin
         self._words = [*tokens, "</s>"]
@@ -99,8 +99,8 @@ class BeamSearch:
             tree,
             scorer,
             beam_size=self.beam_size,
-            width=self.width,
-            prune_margin=math.inf if self.prune_margin is None else self.prune_margin,
+            width=self.reach.width,
+            prune_margin=self.reach.margin,
             vocabulary_size=len(self.tokens),
         )
 

@@ -60,8 +60,7 @@ class Decoding:
 
     # The frame being read
     frame: cython.int
-    allowed_columns: cython.int  # tokens that may be repeated
-    tried_columns: cython.int  # tokens that may be added
+    tried_columns: cython.int  # tokens that may be added or repeated
     next_beam: list
     score_to_beat: cython.double
 
@@ -138,18 +137,16 @@ class Decoding:
         self.scorer.move_to(self.frames_read)
         self.next_beam = []
         self.score_to_beat = -INFINITY
-        self.allowed_columns = self.tried_columns = 0
+        self.tried_columns = 0
         likeliest: cython.double = self.blank[frame]
-        for column in range(self.scores.shape[1]):
+        for column in range(min(self.width, self.scores.shape[1])):
             score: cython.double = self.scores[frame, column]
-            if score < FORBIDDEN_BELOW:
+            likeliest = max(likeliest, score)
+            if score < FORBIDDEN_BELOW or score < likeliest - self.prune_margin:
                 break
             if not 0 <= self.tokens[frame, column] < self.vocabulary_size:
                 raise ValueError(f"token {self.tokens[frame, column]} is not in the vocabulary")
-            self.allowed_columns += 1
-            likeliest = max(likeliest, score)
-            if column < self.width and score >= likeliest - self.prune_margin:
-                self.tried_columns += 1
+            self.tried_columns += 1
 
     @cython.cfunc
     def unextended(self, hypothesis: Candidate) -> Candidate:
@@ -157,11 +154,9 @@ class Decoding:
         same = new_candidate(hypothesis.node, NOTHING, hypothesis.length)
         same.ending_in_blank = hypothesis.ctc + self.blank[self.frame]
         last_token = self.tree.token[hypothesis.node]
-        for column in range(self.allowed_columns):
+        for column in range(self.tried_columns):
             if self.tokens[self.frame, column] == last_token:
-                reaching = hypothesis.ending_in_token
-                if column < self.tried_columns:
-                    reaching = log_add(reaching, self.from_parent(hypothesis.node))
+                reaching = log_add(hypothesis.ending_in_token, self.from_parent(hypothesis.node))
                 same.ending_in_token = reaching + self.scores[self.frame, column]
                 break
         same.ctc = log_add(same.ending_in_blank, same.ending_in_token)

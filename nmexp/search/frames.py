@@ -1,5 +1,6 @@
 """What a CTC network hands to a search."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -27,6 +28,13 @@ class Frames(NamedTuple):
     source_length: int
 
 
+class Reach(NamedTuple):
+    """Which tokens of a frame a search looks at."""
+
+    width: int  # at most this many
+    margin: float = math.inf  # and none further than this below the frame's best class
+
+
 class Classes:
     """The columns of a network's output: tokens, some of them never emitted, and a blank."""
 
@@ -35,9 +43,9 @@ class Classes:
         self._emittable = np.ones(count, np.uint8)
         self._emittable[[blank, *never_emitted]] = 0
 
-    def frames(self, logits: Floats, width: int, source_length: int) -> Frames:
+    def frames(self, logits: Floats, source_length: int, reach: Reach) -> Frames:
         """The part of `logits` [T, classes] that a search needs, as a copy."""
-        tokens, scores = top_tokens(logits, self._emittable, width)
+        tokens, scores = top_tokens(logits, self._emittable, self._blank, *reach)
         return Frames(logits[:, self._blank].copy(), tokens, scores, source_length)
 
 

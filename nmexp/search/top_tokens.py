@@ -9,20 +9,24 @@ from typing import Any
 import cython
 import numpy as np
 
+ROUNDING = cython.declare(cython.float, 1e-3)
 UNFILLED = cython.declare(cython.float, -1e9)
 
 
 def top_tokens(
     logits: cython.const[cython.float][:, ::1],  # type: ignore[valid-type]
     emittable: cython.const[cython.uchar][::1],  # type: ignore[valid-type]
+    blank: cython.int,
     width: cython.int,
+    margin: cython.float,
 ) -> tuple[Any, Any]:
     """[T, C] -> tokens and logits [T, width], best first, of the classes that `emittable` marks.
 
-    The lower id wins a tie. Places left over hold token 0 at -1e9.
+    Tokens more than `margin` below a frame's best class may be left out. The lower id wins a tie,
+    and places left over hold token 0 at -1e9.
     """
-    if width < 1 or emittable.shape[0] != logits.shape[1]:
-        raise ValueError("top_tokens needs a positive width and a mark for each class")
+    if width < 1 or not 0 <= blank < emittable.shape[0] == logits.shape[1]:
+        raise ValueError("top_tokens needs a width, a blank, and a mark for each class")
     token_table = np.zeros((logits.shape[0], width), np.int32)
     score_table = np.full((logits.shape[0], width), UNFILLED, np.float32)
     tokens: cython.int[:, ::1] = token_table
@@ -36,6 +40,8 @@ def top_tokens(
                 cython.address(tokens[frame, 0]),
                 cython.address(scores[frame, 0]),
                 width - 1,
+                logits[frame, blank],
+                margin + ROUNDING,
             )
     return token_table, score_table
 
@@ -50,19 +56,23 @@ def select(
     tokens: cython.p_int,
     scores: cython.p_float,
     last: cython.int,
+    blank_score: cython.float,
+    margin: cython.float,
 ) -> cython.void:
     block: cython.int = 64  # Local, so that the compiler knows it.
+    bar = max(scores[last], blank_score - margin)
     start: cython.Py_ssize_t = 0
     while start < classes:
         end = min(start + block, classes)
-        if end == classes or any_above(row + start, block, scores[last]):
+        if end == classes or any_above(row + start, block, bar):
             for token in range(start, end):
-                if row[token] > scores[last] and emittable[token]:
+                if row[token] > bar and emittable[token]:
                     place = last
                     while place > 0 and scores[place - 1] < row[token]:
                         tokens[place], scores[place] = tokens[place - 1], scores[place - 1]
                         place -= 1
                     tokens[place], scores[place] = token, row[token]
+                    bar = max(bar, scores[last], scores[0] - margin)
         start = end
 
 

@@ -7,7 +7,7 @@ from nmexp.nn import tf
 from nmexp.nn.basic import LayerNorm
 from nmexp.nn.signals import Feed
 from nmexp.runtime.litert import LiteBackend
-from nmexp.search.frames import log_softmax
+from nmexp.search.frames import Reach, log_softmax
 from tests import toy
 
 IDS = np.array([[5, 9, 7, 30, 4], [8, 6, -1, -1, -1]], np.int32)
@@ -81,7 +81,7 @@ def test_case_23_control_tokens_are_never_offered_even_when_likeliest(untrained)
     weights["decoder/bias"][[1, 2, 7, -1]] = 100, 100, 50, 200  # <s>, </s>, a piece, the blank
     network.assign(weights)
     reader = toy.experiment().resources().reader(decoder, TensorFlowBackend(network, decoder))
-    (frames,) = reader.read([[[5, 9]]], lambda _, logits: reader.frames(logits, 20))
+    (frames,) = reader.read([[[5, 9]]], lambda _, logits: reader.frames(logits, Reach(20)))
     assert set(frames.tokens[:, 0]) == {7} and not {1, 2} & set(frames.tokens.flat)
     assert frames.blank.min() > 150
 

@@ -48,7 +48,7 @@ def feature_value(feature, prefix, models):
     return feature.value(prefix)
 
 
-def extend(beam, blank, scores, tried):
+def extend(beam, blank, scores):
     """All that one frame makes of the beam, in the order that breaks ties."""
     grown = defaultdict(Endings)
     for tokens, endings in beam.items():
@@ -56,7 +56,7 @@ def extend(beam, blank, scores, tried):
         grown[tokens] = Endings(
             endings.total + blank, endings.token + repeat, endings.trailing_blanks + 1
         )
-    for token in tried:
+    for token in scores:
         for tokens, endings in beam.items():
             before = endings.blank if tokens[-1:] == (token,) else endings.total
             longer = grown[(*tokens, token)]
@@ -83,7 +83,7 @@ def plain_search(frames, features, weights, models, *, beam_size, divide_by_fram
         scores = {token: score for token, score in columns if score >= -1e8}
         floor = -math.inf if prune_margin is None else max([blank, *scores.values()]) - prune_margin
         tried = [token for token in list(scores)[: 2 * beam_size] if scores[token] >= floor]
-        grown = extend(beam, blank, scores, tried)
+        grown = extend(beam, blank, {token: scores[token] for token in tried})
         described = [describe(tokens, endings, frame + 1) for tokens, endings in grown.items()]
         ranked = sorted(described, key=lambda hypothesis: -hypothesis.score)[:beam_size]
         beam = {hypothesis.tokens: grown[hypothesis.tokens] for hypothesis in ranked}
