@@ -34,8 +34,7 @@ def table_line(result: dict[str, Any]) -> str:
         *(f"{s['median_ms']:.4g} ({s['min_ms']:.4g}-{s['max_ms']:.4g})" for s in (ours, peer)),
         f"{ours['peak_mb']} / {peer['peak_mb']}",
         f"{result['check']} {ours['check']:.2f} / {peer['check']:.2f}",
-        f"{peer['library']}, {peer['setting']}"
-        + f"; nmexp, {ours['setting']}" * bool(ours["setting"]),
+        "; ".join(f"{s['library']}, {s['setting']}" for s in (peer, ours) if s["setting"]),
     ]
     return f"| {' | '.join(cells)} |"
 

@@ -137,6 +137,6 @@ def measure(name: str, row: Row) -> dict[str, Any]:
         "met": ratio >= row.target and bleu_lost <= BLEU_TOLERANCE,
         "unit": row.unit,
         "check": row.check_name,
-        "nmexp": {"setting": nmexp.setting, **our_figures},
+        "nmexp": {"library": nmexp.library, "setting": nmexp.setting, **our_figures},
         "peer": {"library": peer.library, "setting": peer.setting, **peer_figures},
     }
