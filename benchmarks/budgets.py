@@ -125,7 +125,7 @@ def matrix_limit(scratch: Path) -> float:
 
 
 def base_network(data: Path, scratch: Path) -> Iterator[Figure]:
-    sentences = [source for source, _ in news(data, 0, one_at_a_time=False)][::8]
+    sentences = [source for source, _ in news(data, 0, one_at_a_time=False)][::3]
     greedy, beam = base_size.translator(data, None), base_size.translator(data, 20)
     times = [
         [

@@ -1,15 +1,16 @@
 """Text to text at the thesis's base size, beside an autoregressive Transformer in CTranslate2."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from statistics import mean
 
 from benchmarks import base_size
 from benchmarks.harness import TRIAL, WARM_UP, Contender, Job, Part, Row
 from benchmarks.stored_output import lines_of
 from nmexp.machine import usable_cores
 
+ROUNDS = 3
 LATENCY_STRIDE = 40
 # On Intel processors CTranslate2 uses MKL, which can pack its weights. Elsewhere it uses oneDNN,
 # and is far slower if forced to use MKL.
@@ -21,17 +22,14 @@ Pair = tuple[str, str]
 
 
 def news(data: Path, part: Part, one_at_a_time: bool) -> list[Pair]:
+    """In batches, each round takes its own third of the file."""
     source, reference = (lines_of(data, f"newstest/newstest2015.{side}") for side in ("en", "de"))
     pairs = list(zip(source, reference, strict=True))
     if part == WARM_UP:
         return pairs[: 3 if one_at_a_time else 40]
     if one_at_a_time:
         return pairs[:: LATENCY_STRIDE * (5 if part == TRIAL else 1)]
-    if part == TRIAL:
-        # Whole groups of one reference length, so that batches are as full as on the whole file.
-        lengths = map(len, base_size.subwords().encode(reference))
-        return [pair for pair, length in zip(pairs, lengths, strict=True) if length in (16, 24, 32)]
-    return pairs
+    return pairs[::11] if part == TRIAL else pairs[int(part) :: ROUNDS]
 
 
 def nmexp(data: Path, beam_size: int | None, one_at_a_time: bool) -> Job:
@@ -47,7 +45,7 @@ def nmexp(data: Path, beam_size: int | None, one_at_a_time: bool) -> Job:
 
 
 def ctranslate2(data: Path, beam_size: int, workers: int, threads: int, batch: int) -> Job:
-    """Untrained, it would never stop, so each sentence is held to its reference's length."""
+    """Untrained, it would never stop, so each batch is held to its references' mean length."""
     from ctranslate2 import Translator
 
     base_size.prepare_peer()
@@ -58,13 +56,13 @@ def ctranslate2(data: Path, beam_size: int, workers: int, threads: int, batch: i
     )
 
     def translate(sources: Sequence[str], lengths: Sequence[int]) -> list[str]:
-        pieces, by_length, pending = list(subwords.segment(sources)), defaultdict(list), {}
-        for row, length in enumerate(lengths):
-            by_length[length].append(row)
-        for length, rows in sorted(by_length.items(), reverse=True):
+        pieces, pending = list(subwords.segment(sources)), {}
+        longest_first = sorted(range(len(sources)), key=lambda row: -lengths[row])
+        for start in range(0, len(sources), batch):
+            rows = longest_first[start : start + batch]
+            length = round(mean(lengths[row] for row in rows))
             results = translator.translate_batch(
                 [pieces[row] for row in rows],
-                max_batch_size=batch,
                 asynchronous=True,
                 beam_size=beam_size,
                 min_decoding_length=length,
@@ -105,7 +103,7 @@ def _row(data: Path, target: float, our_beam: int | None, peer_beam: int, *batch
     ours = Contender("nmexp", "", partial(nmexp, data, our_beam, one_at_a_time))
     sentences = len(news(data, 0, one_at_a_time))
     return Row(
-        target, "sentence", sentences, 3, [ours], peers, lambda _, lines: len(lines), "lines"
+        target, "sentence", sentences, ROUNDS, [ours], peers, lambda _, lines: len(lines), "lines"
     )
 
 
@@ -114,8 +112,8 @@ def latency(data: Path) -> Row:
 
 
 def batch_beam(data: Path) -> Row:
-    return _row(data, 3, 10, 5, 16, 64)
+    return _row(data, 3, 10, 5, 16, 32)
 
 
 def batch_greedy(data: Path) -> Row:
-    return _row(data, 1.2, None, 1, 128, 32)
+    return _row(data, 1.2, None, 1, 32, 64, 96)
