@@ -72,6 +72,7 @@ def test_a_terminal_gets_a_progress_bar(untrained):
 
 def test_an_earlier_run_is_refused_or_moved_aside_whole(copied, capsys, write):
     before = {p.relative_to("run"): p.read_bytes() for p in Path("run").rglob("*") if p.is_file()}
+    assert before.pop(Path(".lock")) == b""  # It stays, as the next trainer holds it.
     write("run/notes.txt", "mine")
     assert "already holds an experiment" in fails(capsys, "train", "toy.ini")
     succeeds(capsys, "train", "toy.ini", "-f", "--init")
