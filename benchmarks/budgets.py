@@ -93,7 +93,7 @@ def tuning(data: Path, run: Path, scratch: Path) -> Iterator[Figure]:
         sections.write("[fixed]\nextends=<beam>\nweights=[0, 0]\n")
     seconds_and_megabytes(command("translate", base, "--runner", "fixed"))
     spent, memory = seconds_and_megabytes(command("translate", base, "--runner", "beam"))
-    yield Figure("The same for the untrained base size, with 50,000 classes", spent, "s")
+    yield Figure("The same for the untrained base size, with 50,000 classes", spent, "s", 30)
     yield Figure("its peak memory", memory, "MB", 1000)
 
 
