@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from nmexp.cli import (
     blanks,
     check,
+    combine,
     compare,
     export,
     lm,
@@ -35,6 +36,7 @@ COMMANDS = {
     "submit": submit,
     "lm": lm,
     "compare": compare,
+    "combine": combine,
     "report": report,
 }
 

@@ -2,9 +2,10 @@
 
 import logging
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from nmexp.cli.options import positive
 from nmexp.errors import UserError
 
 log = logging.getLogger("nmexp")
@@ -26,14 +27,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--examples",
-        type=_positive,
+        type=positive,
         default=0,
         metavar="N",
         help="show the N sentences in which the systems differ most",
     )
     parser.add_argument(
         "--lines",
-        type=lambda text: list(map(_positive, text.split(","))),
+        type=lambda text: list(map(positive, text.split(","))),
         default=[],
         metavar="3,17",
         help="show these sentences, counted from 1",
@@ -67,9 +68,3 @@ def run(options: Namespace) -> None:
     finally:  # Even if `head` has had enough.
         write_report(options.folder.resolve().name, sections, output)
     log.info("Wrote %s, and beside it the tables and figures.", output / PAGE)
-
-
-def _positive(text: str) -> int:
-    if not text.strip().isdecimal() or int(text) < 1:
-        raise ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
-    return int(text)

@@ -1,0 +1,1 @@
+"""Combining the outputs of any systems, from their text alone."""
