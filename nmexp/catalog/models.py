@@ -12,6 +12,10 @@ def _views(module: str) -> list[str]:
 TARGETS: dict[str, list[str]] = {
     "parts.embedded_sequence:EmbeddedSequence": ["model.sequence.EmbeddedSequence"],
     "parts.factors:EmbeddedFactorSequence": ["model.sequence.EmbeddedFactorSequence"],
+    "parts.spelling:SpeltSequence": ["model.sequence.SpeltSequence"],
+    "parts.spelling:SpellingDecoder": ["decoders.SpellingDecoder"],
+    "parts.combined_encoder:CombinedEncoder": ["encoders.CombinedEncoder"],
+    "parts.deep_fusion:DeepFusion": ["decoders.DeepFusion"],
     "parts.sequence_splitter:SequenceSplitter": ["model.sequence_split.SequenceSplitter"],
     "parts.views:BlockedGradient": _views("gradient_blocking"),
     "parts.views:ReversedGradient": _views("gradient_reversal"),

@@ -39,6 +39,7 @@ TARGETS: dict[str, list[str]] = {
     ],
     "runners.ctc_beam_runner:CTCBeamSearchRunner": ["runners.CTCBeamSearchRunner"],
     "runners.parallel_runner:ParallelRunner": ["runners.ParallelRunner"],
+    "runners.unknown_word_runner:UnknownWordRunner": ["runners.UnknownWordRunner"],
     "experiment.rescoring:RescoringRunner": ["runners.RescoringRunner"],
     "experiment.made_texts:translations": ["dataset.translations"],
     "experiment.made_texts:alignments": ["dataset.alignments"],

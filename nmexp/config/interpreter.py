@@ -197,7 +197,9 @@ class Config:
         try:
             for name in self._document.buildable():
                 if name not in used:
-                    yield self._document.sections[name].place.mistake("the section is not used.")
+                    # A file need not use all that its base offers.
+                    if (place := self._document.sections[name].place).file == str(self.path):
+                        yield place.mistake("the section is not used.")
                     if name not in checker.mistakes:
                         checker.build(name)
             yield from self._evaluator.evaluate_section(VARS)

@@ -1,5 +1,6 @@
 """Tensor2Tensor's reversible tokens: runs of letters and digits, and the runs between them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -26,3 +27,12 @@ class T2TWriter(Writer):
 
 T2T_READER = T2TReader()
 T2T_WRITER = T2TWriter()
+
+
+def split_punctuation(words: list[str]) -> list[str]:
+    """The reader as a preprocessor, which leaves the dataset its plain references."""
+    return split_words(T2T_READER.tokenize(" ".join(words)))
+
+
+def join_punctuation(sentences: Iterable[list[str]]) -> list[list[str]]:
+    return [split_words(T2T_WRITER.detokenize(" ".join(tokens))) for tokens in sentences]

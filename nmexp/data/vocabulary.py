@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from nmexp.data.derived import fingerprint
+from nmexp.data.derived import file_digest, fingerprint
 from nmexp.errors import UserError
 from nmexp.files import read_lines
 from nmexp.machine import usable_cores
@@ -47,6 +47,8 @@ class Vocabulary(ABC):
     unknown: int
     control: Sequence[int]
     """Tokens that are never part of a translation."""
+    spells_words = False
+    """Whether its ids only spell the words that another vocabulary counts."""
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -55,6 +57,11 @@ class Vocabulary(ABC):
     def digest(self) -> str:
         """Ties weights to the ids they were trained with."""
         return fingerprint("\n".join(self.tokens))
+
+    @property
+    def identity(self) -> str:
+        """Equal for those that encode every text alike."""
+        return file_digest(self.path)
 
     @abstractmethod
     def encode(self, lines: Sequence[str]) -> list[list[int]]: ...

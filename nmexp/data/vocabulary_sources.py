@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from nmexp.data.derived import DerivedFiles
+from nmexp.data.processors.tags import language_rule, tag_of
 from nmexp.data.text import Text, TextSetting, as_text, as_texts
-from nmexp.data.vocabulary import Subwords, Vocabulary
-from nmexp.errors import UserError
+from nmexp.data.vocabulary import WORD_START, Subwords, Vocabulary
+from nmexp.errors import UserError, require
 from nmexp.files import read_lines
 from nmexp.machine import native_chatter_hidden, usable_cores
 from nmexp.ranges import KeepProbability, PositiveInt
@@ -77,6 +78,10 @@ class TrainedSubwords(VocabularySource):
     normalization: Literal["nmt_nfkc", "nfkc", "nmt_nfkc_cf", "nfkc_cf", "identity"] = "nmt_nfkc"
     normalization_rules: str | None = None
     sample_lines: PositiveInt = 1_000_000
+    languages: Sequence[str] = ()  # whose tags are single pieces
+
+    def __post_init__(self) -> None:
+        require(*(language_rule("languages", each) for each in self.languages))
 
     def input_texts(self) -> Iterator[tuple[str, Text]]:
         yield from (("data", text) for text in as_texts(self.data))
@@ -84,13 +89,16 @@ class TrainedSubwords(VocabularySource):
             yield "normalization_rules", as_text(self.normalization_rules)
 
     def open(self, derived: DerivedFiles) -> Vocabulary:
-        options = {
+        options: dict[str, Any] = {
             "vocab_size": self.size,
             "model_type": self.model_type,
             "character_coverage": self.character_coverage,
             "byte_fallback": self.byte_fallback,
             "normalization_rule_name": self.normalization,
         }
+        if self.languages:
+            tags = (WORD_START + tag_of(each) for each in self.languages)
+            options["user_defined_symbols"] = list(dict.fromkeys(tags))
         # Weights depend on the pieces, so a corpus that changes later must not retrain them.
         kept = dataclasses.replace(derived, sealed=True)
         return Subwords(
@@ -103,40 +111,49 @@ class TrainedSubwords(VocabularySource):
         )
 
     def _train(self, options: dict[str, Any], output: Path) -> None:
-        from sentencepiece import SentencePieceTrainer
-
-        log.info("Training the subword model [%s].", self.name)
-        whole = (line for text in as_texts(self.data) for line in text.lines() if line.strip())
-        lines = sample(whole, self.sample_lines)
-        if not lines:
-            raise UserError(f"[{self.name}] data: there is no text to learn subwords from.")
+        lines = sample_of(self.name, as_texts(self.data), self.sample_lines)
         rules = self.normalization_rules
         replacements = dict(_read_rules(as_text(rules).paths()[0])) if rules else {}
-        model = io.BytesIO()
-        try:
-            with native_chatter_hidden():
-                if replacements:
-                    options = dict(options)
-                    named = options.pop("normalization_rule_name")
-                    options["normalizer"] = _normalizer(named, replacements)
-                SentencePieceTrainer.train(
-                    sentence_iterator=iter(lines),
-                    model_writer=model,
-                    hard_vocab_limit=False,
-                    max_sentence_length=MAX_TRAINING_LINE_BYTES,
-                    num_threads=usable_cores(),
-                    **options,
-                )
-        except (RuntimeError, ValueError) as error:
-            if needed := re.search(r"smaller than required_chars\. \d+ vs (\d+)", str(error)):
-                raise UserError(
-                    f"[{self.name}] size: {self.size} is too small for the text's characters. "
-                    f"Raise it to at least {needed[1]}, or lower character_coverage."
-                ) from None
-            raise UserError(f"[{self.name}] SentencePiece failed: {error}") from None
-        output.write_bytes(model.getvalue())
+        output.write_bytes(train_sentencepiece(self.name, lines, options, replacements))
         if (pieces := len(Subwords(output))) < self.size:
             log.info("The text supports only %d of the %d pieces asked for.", pieces, self.size)
+
+
+def train_sentencepiece(
+    name: str, lines: list[str], options: dict[str, Any], replacements: dict[str, str] | None = None
+) -> bytes:
+    from sentencepiece import SentencePieceTrainer
+
+    log.info("Training the subword model [%s].", name)
+    model = io.BytesIO()
+    try:
+        with native_chatter_hidden():
+            if replacements:
+                options = dict(options)
+                named = options.pop("normalization_rule_name")
+                options["normalizer"] = _normalizer(named, replacements)
+            SentencePieceTrainer.train(
+                sentence_iterator=iter(lines),
+                model_writer=model,
+                hard_vocab_limit=False,
+                max_sentence_length=MAX_TRAINING_LINE_BYTES,
+                num_threads=usable_cores(),
+                **options,
+            )
+    except (RuntimeError, ValueError) as error:
+        if needed := re.search(r"smaller than required_chars\. \d+ vs (\d+)", str(error)):
+            raise UserError(
+                f"[{name}] size: {options['vocab_size']} is too small for the text's characters. "
+                f"Raise it to at least {needed[1]}, or lower character_coverage."
+            ) from None
+        raise UserError(f"[{name}] SentencePiece failed: {error}") from None
+    return model.getvalue()
+
+
+def sample_of(name: str, texts: Sequence[Text], size: int) -> list[str]:
+    if not (lines := sample((x for text in texts for x in text.lines() if x.strip()), size)):
+        raise UserError(f"[{name}] data: there is no text to learn subwords from.")
+    return lines
 
 
 def sample(lines: Iterable[str], size: int) -> list[str]:

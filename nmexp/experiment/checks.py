@@ -15,6 +15,7 @@ from nmexp.files import is_device
 from nmexp.parts.ctc_decoder import CTCDecoder
 from nmexp.parts.embedded_sequence import embedded_inputs
 from nmexp.parts.part import Part, in_running_order, lasting_settings
+from nmexp.parts.spelling import SpellingDecoder, TokenIds
 from nmexp.runners.ctc_beam_runner import CTCBeamSearchRunner
 from nmexp.search.features import LengthError
 from nmexp.training.encoding import fed_parts
@@ -45,6 +46,13 @@ def in_experiment(config: Config, main: Main) -> Iterator[Mistake]:
         if part.lender and (key := _first_difference(part, part.lender)):
             cause = f"a part can reuse only one just like it, but [{part.lender.name}] has another"
             yield config.mistake(part, "reuse", f"{cause} {key}.")
+    for each in main.translating_runners:
+        if not each.series_read:
+            cause = f"[{each.decoder.name}] reads no source. Use runners.XentRunner."
+            yield config.mistake(each, "decoder", cause)
+        elif isinstance(each.decoder, SpellingDecoder):
+            cause = "it spells single words. Make it the speller of a runners.UnknownWordRunner."
+            yield config.mistake(each, "decoder", cause)
     for runner in main.runners:
         if runner.needs_tuning and not main.validation_sets:
             cause = "tuning needs [main] val_dataset. Set that, or give weights."
@@ -85,8 +93,8 @@ def in_training(config: Config, main: Main, directory: RunDirectory) -> Iterator
     if main.patience and not main.validation_sets:
         yield config.mistake(main, "patience", "early stopping needs val_dataset.")
     if main.trainer and main.train_dataset:
-        read = [part.data_id for part in fed_parts(main.decoders)]
         for dataset in main.training_sets:
+            read = [part.data_id for part in fed_parts(main.decoders_of(dataset))]
             yield from _lacking(config, dataset, read)
         yield from _in_trained_parts(config, main)
     references = [evaluation.reference for evaluation in main.evaluations]
@@ -102,6 +110,8 @@ def _in_trained_parts(config: Config, main: Main) -> Iterator[Mistake]:
     for runner in main.runners:
         for part in set(runner.parts) - set(trained):
             yield config.mistake(runner, "decoder", f"the trainer does not train [{part.name}].")
+    if main.xla and any(isinstance(part, TokenIds) for part in trained):
+        yield config.mistake(main, "xla", "XLA cannot compile the parts that spell. Set False.")
     owners = {inner: part for part in trained for inner in part.with_inner_parts()}
     for part in trained:
         for owner, name, initializer in initializers_of(part):
@@ -141,7 +151,12 @@ def in_test_sets(
 
 def _sources(main: Main) -> list[str]:
     """A runner that reads the references too is skipped where there are none."""
-    return [part.data_id for part in embedded_inputs(p for r in main.runners for p in r.parts)]
+    return [
+        part.data_id
+        for runner in main.runners
+        for part in embedded_inputs(runner.parts)
+        if part.data_id in runner.series_read
+    ]
 
 
 def _lacking(config: Config, dataset: Dataset, needed: Iterable[str]) -> Iterator[Mistake]:

@@ -23,6 +23,7 @@ from nmexp.network.checkpoint import Checkpoint
 from nmexp.runners.models import Ensemble, TrainedModel, Voter
 from nmexp.runners.resources import Resources
 from nmexp.runners.runner import TranslatingRunner
+from nmexp.runners.xent_runner import XentRunner
 from nmexp.training.best import named_checkpoint
 
 CACHE = "nmexp-cache"
@@ -92,8 +93,9 @@ class Experiment:
         return build(config, DatasetsMain, check, needs_files=True)
 
     def runner(self, section: str | None) -> TranslatingRunner:
-        """The runner of that section, by default the last of [main] that translates."""
-        last = next(reversed(self.main.translating_runners), None)
+        """The runner of that section, by default the last of [main] that translates or scores."""
+        scorers = [each.scorer for each in self.main.runners if isinstance(each, XentRunner)]
+        last = next(reversed([*scorers, *self.main.translating_runners]), None)
         runner = last if section is None else self.config.build_section(section)
         if not isinstance(runner, TranslatingRunner):
             names = ", ".join(each.name for each in self.main.translating_runners)

@@ -53,7 +53,7 @@ def fit(preparation: Preparation, team: Team, interruptions: Interruptions) -> N
     )
     Training(
         main,
-        main.rotations,
+        list(main.tasks),
         steps,
         corpus,
         state,

@@ -1,6 +1,6 @@
 """The [main] sections of an experiment file and of a datasets file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -15,7 +15,7 @@ from nmexp.ranges import NonNegativeInt, PositiveFloat, PositiveInt
 from nmexp.runners.runner import Runner, TranslatingRunner
 from nmexp.training.periods import PERIOD_RULE, is_period
 from nmexp.training.plan import Plan
-from nmexp.training.trainers import MultitaskTrainer, Trainer
+from nmexp.training.trainers import MultitaskTrainer, Rotations, Trainer
 
 if TYPE_CHECKING:
     _Runners = Sequence[Runner]  # Once [main] is built.
@@ -103,6 +103,8 @@ class Main(Plan):
                 "give either batch_size or batching_scheme.",
             ),
         )
+        if self.trainer and self.train_dataset:
+            require(*(("trainer", False, c) for c in self._why_datasets_and_trainers_do_not_pair()))
 
     @property
     def validation_sets(self) -> Sequence[Dataset]:
@@ -156,22 +158,53 @@ class Main(Plan):
         return compared | {name: name for name in names}
 
     @property
-    def rotations(self) -> list[Sequence[Trainer]]:
+    def _rotations(self) -> list[Sequence[Trainer]]:
         given = self.trainer if isinstance(self.trainer, Sequence) else filter(None, [self.trainer])
         return [each.rotation for each in given]
 
     @property
     def trainers(self) -> list[Trainer]:
-        return list(dict.fromkeys(trainer for each in self.rotations for trainer in each))
+        return list(dict.fromkeys(trainer for each in self._rotations for trainer in each))
 
     @property
     def decoders(self) -> list[Decoder]:
         """Those that are trained."""
-        return list(dict.fromkeys(d for trainer in self.trainers for d in trainer.loss_weights))
+        return _decoders(self.trainers)
+
+    def _trainers_of(self, dataset: Dataset) -> list[Trainer]:
+        naming = [each for each in self.trainers if dataset in each.datasets]
+        return naming or [each for each in self.trainers if not each.datasets]
+
+    def decoders_of(self, dataset: Dataset) -> list[Decoder]:
+        return _decoders(self._trainers_of(dataset))
+
+    @property
+    def tasks(self) -> dict[Rotations, list[int]]:
+        """The training sets' places, by the trainers that get their batches."""
+        tasks: dict[Rotations, list[int]] = {}
+        for at, dataset in enumerate(self.training_sets):
+            own = self._trainers_of(dataset)
+            rotations = (tuple(t for t in each if t in own) for each in self._rotations)
+            tasks.setdefault(tuple(filter(None, rotations)), []).append(at)
+        return tasks
+
+    def _why_datasets_and_trainers_do_not_pair(self) -> Iterator[str]:
+        sets = self.training_sets
+        for dataset in {each for t in self.trainers for each in t.datasets} - set(sets):
+            yield f"one names [{dataset.name}], which is not in train_dataset."
+        for dataset in sets:
+            if not self._trainers_of(dataset):
+                yield f"none gets [{dataset.name}]. Add it to the datasets of one."
+        if set(self.trainers) - {each for dataset in sets for each in self._trainers_of(dataset)}:
+            yield "one gets no batches, as others name every dataset. Give it datasets too."
 
     def batching_of(self, dataset: Dataset) -> BatchingScheme:
         by_count = BatchingScheme(batch_size=self.batch_size) if self.batch_size else None
         return dataset.batching or self.batching_scheme or by_count or DEFAULT_BATCHING
+
+
+def _decoders(trainers: Sequence[Trainer]) -> list[Decoder]:
+    return list(dict.fromkeys(each for trainer in trainers for each in trainer.loss_weights))
 
 
 def _listed(given: Dataset | Sequence[Dataset] | None) -> Sequence[Dataset]:

@@ -5,13 +5,14 @@ from functools import cached_property
 from nmexp.data.block_file import BlockFile
 from nmexp.data.dataset import Dataset
 from nmexp.data.derived import DerivedFiles
+from nmexp.data.spelling import SPELLING
 from nmexp.errors import UserError
 from nmexp.experiment.experiment import Experiment
 from nmexp.experiment.resuming import refusal, training_settings
 from nmexp.files import remove_abandoned, write_lines
 from nmexp.network.checkpoint import Blueprint, Checkpoint, differences
 from nmexp.records import RESULTS
-from nmexp.training.corpus import Corpus
+from nmexp.training.corpus import Corpus, Task
 from nmexp.training.encoding import PairEncoder, fed_parts
 from nmexp.training.mixture import Mixture
 from nmexp.training.starting_weights import StartingWeights
@@ -36,10 +37,11 @@ class Preparation:
     def pairs(self) -> list[BlockFile]:
         """Of each training set."""
         workspace, main = self.resources.workspace, self.main
-        settings = main.decoders, workspace, main.max_train_length
-        return [
-            PairEncoder(each, *settings).cached_in(workspace.cache) for each in main.training_sets
-        ]
+        encoders = (
+            PairEncoder(each, main.decoders_of(each), workspace, main.max_train_length)
+            for each in main.training_sets
+        )
+        return [each.cached_in(workspace.cache) for each in encoders]
 
     @cached_property
     def starting_weights(self) -> StartingWeights:
@@ -59,12 +61,21 @@ class Preparation:
 
     def corpus(self, replicas: int = 1) -> Corpus:
         """The batch size is that of one replica."""
-        main, parts = self.main, fed_parts(self.main.decoders)
+        main = self.main
         scheme = main.batching_of(first := main.training_sets[0])
+
+        def task(files: list[int]) -> Task:
+            parts = fed_parts(main.decoders_of(main.training_sets[files[0]]))
+            counted = [
+                part.name
+                for part in parts
+                if scheme.counts(part.data_id) and getattr(part, "vocabulary", None) is not SPELLING
+            ]
+            return Task(files, [part.name for part in parts], counted)
+
         return Corpus(
             Mixture(self.pairs, [each.weight for each in main.training_sets]),
-            [part.name for part in parts],
-            [part.name for part in parts if scheme.counts(part.data_id)],
+            list(map(task, main.tasks.values())),
             scheme.times(replicas),
             main.random_seed if first.shuffled else None,
             few_shapes=main.xla,

@@ -17,7 +17,13 @@ from nmexp.runners.models import Model, TrainedModel
 from nmexp.runners.resources import Resources
 from nmexp.runners.runner import TranslatingRunner
 from nmexp.runners.tuning import WEIGHTS_FORMAT, TuningSet
-from nmexp.runtime.rescoring import FEATURE_NAMES, RescoredEngine, best_weights
+from nmexp.runtime.rescoring import (
+    FEATURE_NAMES,
+    NATS_PER_TOKEN_TRIED,
+    NATS_WITHOUT_A_SOURCE,
+    RescoredEngine,
+    best_weights,
+)
 from nmexp.runtime.translator import Translator
 
 log = logging.getLogger("nmexp")
@@ -95,7 +101,9 @@ class RescoringRunner(TranslatingRunner):
         def make(output: Path) -> None:
             log.info("Tuning the weights of [%s].", self.name)
             tuning = TuningSet.of(self, engine, resources)
-            weights, before, after = best_weights(engine.unweighted(tuning.sources), tuning.bleu)
+            nats = NATS_PER_TOKEN_TRIED if self._rescorer.series else NATS_WITHOUT_A_SOURCE
+            lists = engine.unweighted(tuning.sources)
+            weights, before, after = best_weights(lists, tuning.bleu, nats)
             log.info("Tuned %s: BLEU %.2f -> %.2f on the validation set.", weights, before, after)
             write_versioned(output, WEIGHTS_FORMAT, {"features": FEATURE_NAMES, "weights": weights})
 

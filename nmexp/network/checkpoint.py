@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from nmexp.data.dataset import Dataset
 from nmexp.data.derived import plain
 from nmexp.data.vocabulary_sources import VocabularySource
 from nmexp.data.workspace import Workspace
@@ -29,7 +30,7 @@ def described(
     value: object, workspace: Workspace, keys_of: Callable[[Any], Mapping[str, object]]
 ) -> Any:
     """A setting as JSON data that holds no path. `keys_of` opens the dataclasses within it."""
-    if isinstance(value, Part):
+    if isinstance(value, Part | Dataset):
         return f"<{value.name}>"
     if isinstance(value, VocabularySource):
         vocabulary = workspace.vocabulary(value)

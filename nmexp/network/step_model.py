@@ -92,8 +92,8 @@ class TensorFlowStepModel(GraphWorkers, StepModel):
     def _search_graphs(self) -> tuple[Any, Any]:
         def begin(*sources: tf.Tensor) -> Any:
             contexts = self._contexts(sources)
-            pairs = zip(self.members, contexts, strict=True)
-            return contexts, [member.layer.start(context) for member, context in pairs]
+            pairs, batch = zip(self.members, contexts, strict=True), tf.shape(sources[0])[0]
+            return contexts, [member.layer.start(context, batch) for member, context in pairs]
 
         first = _traced(begin, *[IDS] * len(self.fields))
         carried = tf.nest.map_structure(_growing, first.structured_outputs)

@@ -16,7 +16,7 @@ from nmexp.nn.tokens import TokenLayer, cross_entropy
 
 class Autoregressive(TokenLayer, ABC):
     @abstractmethod
-    def start(self, context: Any) -> Any:
+    def start(self, context: Any, batch: tf.Tensor) -> Any:
         """The state of one empty hypothesis for each sentence."""
 
     @abstractmethod
@@ -27,10 +27,12 @@ class Autoregressive(TokenLayer, ABC):
     def whole(self, feed: Feed, context: Any, previous: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """From all the last tokens [B, U], the outputs [B * U, D] and the attention [B, U, S]."""
 
+    def before_each(self, labels: tf.Tensor) -> tf.Tensor:
+        return tf.pad(labels[:, :-1], [[0, 0], [1, 0]], constant_values=self.start_token)
+
     def forced(self, feed: Feed, context: Any, labels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The logits [B * U, V] that should predict `labels` [B, U], and the attention."""
-        previous = tf.pad(labels[:, :-1], [[0, 0], [1, 0]], constant_values=self.start_token)
-        outputs, attention = self.whole(feed, context, previous)
+        outputs, attention = self.whole(feed, context, self.before_each(labels))
         return self.logits(outputs), attention
 
     def loss_sum(self, feed: Feed, context: Any, labels: tf.Tensor) -> tf.Tensor:

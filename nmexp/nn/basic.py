@@ -53,9 +53,11 @@ def named_weights(owner: object, path: str) -> Iterator[tuple[str, keras.Variabl
 
 
 class Linear(Layer):
-    def __init__(self, inputs: int, outputs: int, *, bias: bool = True) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, *, bias: bool = True, initializer: str = "glorot_uniform"
+    ) -> None:
         super().__init__()
-        self.kernel = self.add_weight(shape=(inputs, outputs), initializer="glorot_uniform")
+        self.kernel = self.add_weight(shape=(inputs, outputs), initializer=initializer)
         self.bias = self.add_weight(shape=(outputs,), initializer="zeros") if bias else None
 
     def call(self, rows: tf.Tensor) -> tf.Tensor:

@@ -31,23 +31,22 @@ def maxout(rows: tf.Tensor) -> tf.Tensor:
 
 
 class FirstState(Layer):
-    """Made from the encoders' summaries or mean states. Without a `projection`, it is zero."""
+    """Made from the encoders' summaries or mean states. Without a `projection`, there is none."""
 
     def __init__(self, width: int, projection: FeedForward | None, *, from_means: bool) -> None:
         super().__init__()
         self.width, self.projection, self.from_means = width, projection, from_means
 
-    def call(self, feed: Feed, batch: tf.Tensor, encoded: list[Encoded]) -> tf.Tensor:
+    def call(self, feed: Feed, encoded: list[Encoded]) -> list[tf.Tensor]:
         if self.projection is None:
-            return tf.zeros([batch, self.width], self.compute_dtype)
+            return []
         vectors = [each.mean if self.from_means else each.summary for each in encoded]
-        return self.projection(
-            feed, tf.concat([tf.cast(vector, self.compute_dtype) for vector in vectors], -1)
-        )
+        joined = tf.concat([tf.cast(vector, self.compute_dtype) for vector in vectors], -1)
+        return [self.projection(feed, joined)]
 
 
 class Context(NamedTuple):
-    first_state: tf.Tensor  # [B, D]
+    first_state: list[tf.Tensor]  # [B, D], or nothing for zeros
     memories: tuple[Any, ...]
 
 
@@ -79,12 +78,13 @@ class RecurrentDecoding(Autoregressive):
     def call(self, feed: Feed, *inputs: Any) -> Context:
         """The inputs are the encoders' outputs, then the attentions' memories."""
         encoders = len(inputs) - len(self.attentions)
-        batch = tf.shape(tf.nest.flatten(inputs)[0])[0]
-        return Context(self.first_state(feed, batch, inputs[:encoders]), inputs[encoders:])
+        return Context(self.first_state(feed, inputs[:encoders]), inputs[encoders:])
 
-    def start(self, context: Context) -> State:
-        first = context.first_state
-        nothing = (tf.zeros([tf.shape(first)[0], w], first.dtype) for w in self.fed_back_widths)
+    def start(self, context: Context, batch: tf.Tensor) -> State:
+        (first,) = context.first_state or [
+            tf.zeros([batch, self.first_state.width], self.compute_dtype)
+        ]
+        nothing = (tf.zeros([batch, w], first.dtype) for w in self.fed_back_widths)
         return State(tuple(cell.start(first) for cell in self.cells), tuple(nothing))
 
     def step(self, context: Context, state: State, previous: tf.Tensor) -> tuple[tf.Tensor, State]:
@@ -107,7 +107,7 @@ class RecurrentDecoding(Autoregressive):
                 guess = tf.argmax(self.logits(self.readout(Feed({}), features)), -1, tf.int32)
             return [features, weights], (state, guess)
 
-        carried = self.start(context), previous[:, 0]
+        carried = self.start(context, tf.shape(previous)[0]), previous[:, 0]
         features, weights = over_positions(turn, self._read(feed, previous), carried, 2)
         width = self.readout.linears[0].kernel.shape[0]
         return self.readout(feed, tf.reshape(features, [-1, width])), weights

@@ -32,7 +32,7 @@ class Encoded(NamedTuple):
     @property
     def masked(self) -> tf.Tensor:
         """The states, with zeros where padded."""
-        return self.states * tf.cast(self.mask[:, :, None], self.states.dtype)
+        return self.states * tf.cast(tf.expand_dims(self.mask, -1), self.states.dtype)
 
     @property
     def mean(self) -> tf.Tensor:
@@ -41,7 +41,7 @@ class Encoded(NamedTuple):
 
     @property
     def maximum(self) -> tf.Tensor:
-        highest = tf.reduce_max(tf.where(self.mask[:, :, None] > 0, self.states, MASKED), 1)
+        highest = tf.reduce_max(tf.where(tf.expand_dims(self.mask, -1) > 0, self.states, MASKED), 1)
         return tf.where(self.mask[:, :1] > 0, highest, 0)
 
     @property

@@ -26,13 +26,13 @@ class TransformerDecoding(Autoregressive):
         self.blocks, self.norm = blocks, LayerNorm(self.width)
 
     def call(self, feed: Feed, *encoded: Encoded) -> Context:
-        sequences = [end_to_end(*encoded)] if self.strategy == "flat" else encoded
+        alone = {"flat": 0, "gated": 1}.get(self.strategy)
+        sequences = encoded if alone is None else (*encoded[:alone], end_to_end(*encoded[alone:]))
         sources = [Source.of(sequence, self.compute_dtype) for sequence in sequences]
-        side_by_side = self.strategy in ("parallel", "hierarchical")
+        side_by_side = self.strategy in ("parallel", "hierarchical", "gated")
         return [block.remember([sources] if side_by_side else sources) for block in self.blocks]
 
-    def start(self, context: Context) -> list[Cache]:
-        batch = tf.shape(tf.nest.flatten(context)[0])[0]
+    def start(self, context: Context, batch: tf.Tensor) -> list[Cache]:
         empty = tf.zeros([batch, self.heads, 0, self.width // self.heads], self.compute_dtype)
         return [Cache(empty, empty) for _ in self.blocks]
 
@@ -59,4 +59,4 @@ class TransformerDecoding(Autoregressive):
         bias = tf.tile(future[None, None], [batch, 1, 1, 1])
         for block, memories in zip(self.blocks, context, strict=True):
             rows, _, weights = block(rows, bias, memories, feed)
-        return self.norm(rows), tf.reduce_mean(weights[0], 1)
+        return self.norm(rows), tf.reduce_mean(weights[0], 1) if weights else states[:, :, :0]

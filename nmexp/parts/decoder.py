@@ -39,7 +39,16 @@ class Decoder(Part):
 
 
 @dataclass(kw_only=True, eq=False)
-class TokenDecoder(Decoder):
+class _TokenWriter(Decoder):
+    supress_unk: bool = training_only(False)  # Neural Monkey's spelling.
+
+    def never_written(self, vocabulary: Vocabulary) -> list[int]:
+        control = [token for token in vocabulary.control if token != vocabulary.end]
+        return control + [vocabulary.unknown] * self.supress_unk
+
+
+@dataclass(kw_only=True, eq=False)
+class TokenDecoder(_TokenWriter):
     """Embeds tokens of the target, and predicts one for each of its positions."""
 
     embedding_size: PositiveInt | None = None
@@ -49,7 +58,6 @@ class TokenDecoder(Decoder):
     tie_embeddings: bool = False
     label_smoothing: Fraction | None = training_only(None)
     dropout_keep_prob: KeepProbability = training_only(1.0)
-    supress_unk: bool = training_only(False)  # Neural Monkey's spelling.
 
     def __post_init__(self) -> None:
         lender = self.embeddings_source
@@ -77,10 +85,6 @@ class TokenDecoder(Decoder):
     def embedding_width(self) -> int:
         return self.embeddings_source.width if self.embeddings_source else self.embedding_size or 0
 
-    def never_written(self, vocabulary: Vocabulary) -> list[int]:
-        control = [token for token in vocabulary.control if token != vocabulary.end]
-        return control + [vocabulary.unknown] * self.supress_unk
-
     def lexicon(self, builder: Builder, output_width: int, *, scaled: bool = True) -> "Lexicon":
         from nmexp.nn.sequence import EmbeddingTable
         from nmexp.nn.tokens import Lexicon
@@ -101,7 +105,7 @@ class TokenDecoder(Decoder):
 
 
 @dataclass(kw_only=True, eq=False)
-class AutoregressiveDecoder(TokenDecoder):
+class AutoregressiveDecoder(_TokenWriter):
     """Writes a token at a time, until `</s>` or the limit.
 
     The limit is `max_output_len` if given, and else follows the source by `max_length_ratio`.
@@ -121,3 +125,8 @@ class AutoregressiveDecoder(TokenDecoder):
     @abstractmethod
     def attended(self) -> Sequence[SequencePart]:
         """Those whose states, end to end, its first attention weighs."""
+
+    @property
+    @abstractmethod
+    def output_width(self) -> int:
+        """That of the state which its output layer reads."""

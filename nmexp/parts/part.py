@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 _TRAINING_ONLY = "training_only"
 
 
-def training_only(default: Any = MISSING) -> Any:
+def training_only(default: Any = MISSING, *, init: bool = True) -> Any:
     """A key that may change without making a checkpoint mean something else."""
-    return field(default=default, metadata={_TRAINING_ONLY: True})
+    return field(default=default, init=init, metadata={_TRAINING_ONLY: True})
 
 
 def lasting_settings(section: Any) -> dict[str, object]:

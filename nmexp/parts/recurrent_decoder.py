@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from nmexp.errors import require
 from nmexp.parts.attentions import AttentionPart
-from nmexp.parts.decoder import AutoregressiveDecoder
+from nmexp.parts.decoder import AutoregressiveDecoder, TokenDecoder
 from nmexp.parts.initializers import start_embeddings
 from nmexp.parts.part import Builder, Part, SequencePart, training_only
 from nmexp.parts.projections import CONCATENATED, EMPTY, EncoderProjection, OutputProjection
@@ -20,11 +20,11 @@ Share = Annotated[float, Range("from 0 to 1", lambda value: 0 <= value <= 1)]
 
 
 @dataclass(kw_only=True, eq=False)
-class RecurrentDecoder(AutoregressiveDecoder):
+class RecurrentDecoder(AutoregressiveDecoder, TokenDecoder):
     """Starts from the summaries of `encoders`, and asks `attentions` at each step.
 
-    In training, a step reads the reference's last token with the probability
-    `teacher_forcing_ratio`, and otherwise the decoder's own best guess.
+    With neither, it is a language model. In training, a step reads the reference's last token with
+    the probability `teacher_forcing_ratio`, and otherwise the decoder's own best guess.
     """
 
     encoders: Sequence[SequencePart]
@@ -49,7 +49,6 @@ class RecurrentDecoder(AutoregressiveDecoder):
             )
         start, summaries = self._start, sum(each.summary_width for each in self.encoders)
         require(
-            ("encoders", self.inputs(), "name at least one encoder or attention."),
             ("rnn_size", self._width, "is needed when there are no encoders."),
             (
                 "encoder_projection",
@@ -68,7 +67,7 @@ class RecurrentDecoder(AutoregressiveDecoder):
             ),
             (
                 "tie_embeddings",
-                not self.tie_embeddings or self._readout.layer_sizes[-1] == self.embedding_width,
+                not self.tie_embeddings or self.output_width == self.embedding_width,
                 f"needs an output projection as wide as the embeddings: {self.embedding_width}.",
             ),
         )
@@ -92,6 +91,10 @@ class RecurrentDecoder(AutoregressiveDecoder):
         return self.output_projection or default
 
     @property
+    def output_width(self) -> int:
+        return self._readout.layer_sizes[-1]
+
+    @property
     def attended(self) -> Sequence[SequencePart]:
         return self.attentions[0].attended if self.attentions else ()
 
@@ -111,9 +114,7 @@ class RecurrentDecoder(AutoregressiveDecoder):
             for each in self.encoders
         )
         return RecurrentDecoding(
-            self.lexicon(
-                builder, self._readout.layer_sizes[-1], scaled=bool(self.scale_embeddings_by_depth)
-            ),
+            self.lexicon(builder, self.output_width, scaled=bool(self.scale_embeddings_by_depth)),
             first_state=self._start.layer(summaries, width),
             cells=[cell(size, width) for size in inputs],
             attentions=list(map(builder.layer_of, attentions)),

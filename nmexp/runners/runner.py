@@ -130,4 +130,5 @@ class TranslatingRunner(Runner):
 def rows_of(inputs: Series, series: Sequence[str]) -> list[tuple[str, ...]]:
     for name in set(series) - inputs.keys():
         raise UserError(f"A model reads the series {name}, but there is only {', '.join(inputs)}.")
-    return list(zip(*(inputs[name] for name in series), strict=True))
+    count = len(next(iter(inputs.values())))
+    return list(zip(*(inputs[name] for name in series), strict=True)) if series else [()] * count

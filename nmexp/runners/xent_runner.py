@@ -27,11 +27,15 @@ class XentRunner(Runner):
     def series_read(self) -> list[str]:
         return [*super().series_read, self.decoder.data_id]
 
+    @property
+    def scorer(self) -> GreedyRunner:
+        return GreedyRunner(name=self.name, output_series=self.output_series, decoder=self.decoder)
+
     def numbers(self, losses: list[float]) -> list[float]:
         return losses
 
     def open(self, model: Model) -> Producer:
-        translator = GreedyRunner(name="", output_series="", decoder=self.decoder).translator(model)
+        translator = self.scorer.translator(model)
 
         def produce(inputs: Series, wanted: Collection[str]) -> dict[str, list[Any]]:
             found = translator.score(

@@ -31,7 +31,7 @@ def force(
     first_line: int,
 ) -> list[Scored]:
     """Without `targets`, through the engine's own translations of that `rank`."""
-    rows = [row for row, ids in enumerate(sources) if any(ids)]
+    rows = [row for row, ids in enumerate(sources) if any(ids) or not engine.fields]
     pairs = [[*sources[row], targets[row] if targets else []] for row in rows]
     check_whole(pairs, [first_line + row for row in rows])
     if targets is None:

@@ -1,12 +1,41 @@
 """Cutting a line that is too long for one pass into pieces, with no token dropped."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
+from nmexp.data.processors.tags import TAG
+from nmexp.data.sequences import Field
+from nmexp.data.spelling import Spelling
 from nmexp.data.vocabulary import WORD_START
+from nmexp.runtime.engine import Sentence
 
 SENTENCE_ENDS = tuple(".!?。！？")
 CLAUSE_ENDS = tuple(",;:，；")
+
+
+def pieces_of(
+    sources: Sentence, fields: Sequence[Field], longest: int, limit: int
+) -> list[Sentence]:
+    """The input `longest` is cut where it suits, and the others in the same proportions."""
+    vocabulary, cut = fields[longest].vocabulary, sources[longest]
+    points = cut_points([vocabulary.tokens[index] for index in cut], limit)
+    # No sentence that a character model has seen begins with a space.
+    spans = [(at + (cut[at] == vocabulary.spelt_space), end) for at, end in pairwise(points)]
+    tagged = {
+        field.series
+        for field, ids in zip(fields, sources, strict=True)
+        if ids and TAG.fullmatch(field.vocabulary.tokens[ids[0]])
+    }
+
+    def shares(field: Field, ids: list[int]) -> list[list[int]]:
+        units = Spelling.by_word(ids) if field.vocabulary.spells_words else [[id_] for id_ in ids]
+        bounds = (
+            (at * len(units) // len(cut) for at in span) for span in spans if span[0] < span[1]
+        )
+        tag = units[:1] if field.series in tagged else []  # Each piece must ask for the language.
+        return [list(chain(*tag * bool(start), *units[start:end])) for start, end in bounds]
+
+    return list(zip(*map(shares, fields, sources), strict=True))
 
 
 def cut_points(tokens: Sequence[str], limit: int) -> list[int]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from nmexp.data.sequences import Field
+from nmexp.data.spelling import Spelling
 from nmexp.data.vocabulary import Subwords, Vocabulary, WordList
 from nmexp.errors import UserError
 from nmexp.files import read_versioned, write_versioned
@@ -77,9 +78,12 @@ class Export:
         return {key: getattr(beam, key) for key in BEAM_KEYS} | {"features": features}
 
     def _describe(self, fields: Sequence[Field], target: Vocabulary, **engine: object) -> None:
-        sources = [vars(f) | {"vocabulary": self._include(f.vocabulary.path)} for f in fields]
+        sources = [vars(f) | {"vocabulary": self._vocabulary(f.vocabulary)} for f in fields]
         texts = {"sources": sources, "target": self._include(target.path)}
         write_versioned(self.folder / MANIFEST, FORMAT, self._header | texts | engine)
+
+    def _vocabulary(self, vocabulary: Vocabulary) -> str | None:
+        return None if vocabulary.spells_words else self._include(vocabulary.path)
 
     def _include(self, path: Path) -> str:
         return shutil.copyfile(path, self.folder / path.name).name
@@ -119,7 +123,9 @@ def _engine(manifest: dict[str, Any], directory: Path) -> Engine:
         return directory / name
 
     @cache
-    def vocabulary(name: str) -> Vocabulary:
+    def vocabulary(name: str | None) -> Vocabulary:
+        if name is None:
+            return Spelling()
         return Subwords(file(name)) if name.endswith(".model") else WordList(file(name))
 
     fields = [Field(**f | {"vocabulary": vocabulary(f["vocabulary"])}) for f in manifest["sources"]]

@@ -13,6 +13,7 @@ FEATURE_NAMES = ("rescorer", "rescorer_tokens")
 # The search's own scores may be sums or means, so the weights tried span several magnitudes.
 WEIGHTS_TRIED = (0.003, 0.01, 0.03, 0.1, 0.2, 0.4, 0.7, 1, 2, 5, 30)
 NATS_PER_TOKEN_TRIED = (0, 0.5, 1, 1.5)
+NATS_WITHOUT_A_SOURCE = (0, 1, 2, 3, 4)
 
 
 @dataclass(frozen=True)
@@ -77,12 +78,14 @@ def reranked(found: Sequence[Found], weights: Sequence[float]) -> list[Found]:
 
 
 def best_weights(
-    lists: Sequence[Sequence[Found]], bleu: Callable[[list[Sequence[int]]], float]
+    lists: Sequence[Sequence[Found]],
+    bleu: Callable[[list[Sequence[int]]], float],
+    nats_tried: Sequence[float] = NATS_PER_TOKEN_TRIED,
 ) -> tuple[Sequence[float], float, float]:
     """With the BLEU before and after. Zero weights stay unless others beat them."""
     tried = [
         (0.0, 0.0),
-        *((w, w * nats) for w, nats in product(WEIGHTS_TRIED, NATS_PER_TOKEN_TRIED)),
+        *((w, w * nats) for w, nats in product(WEIGHTS_TRIED, nats_tried)),
     ]
     scores = {
         each: bleu([reranked(found, each)[0].tokens if found else () for found in lists])

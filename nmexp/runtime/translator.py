@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from typing import Any, NamedTuple, Protocol
 
 from nmexp.data.processors.editops import KEEP
@@ -14,7 +14,7 @@ from nmexp.data.vocabulary import split_words
 from nmexp.errors import UserError, line_list
 from nmexp.runtime.engine import Engine, Found, Sentence, report_cuts
 from nmexp.runtime.forcing import MAX_WHOLE_TOKENS, Scored, force
-from nmexp.runtime.long_lines import cut_points
+from nmexp.runtime.long_lines import pieces_of
 from nmexp.runtime.stepwise import StepwiseEngine
 
 # Lines are sorted by length within a window, so memory does not grow with the input.
@@ -80,9 +80,16 @@ class Translator:
         spells = any(field.vocabulary.spelt_space is not None for field in self.engine.fields)
         return self.max_input_tokens or (LONGEST_SPELT if spells else LONGEST)
 
+    @cached_property
+    def _counted(self) -> list[int]:
+        return [at for at, f in enumerate(self.engine.fields) if not f.vocabulary.spells_words]
+
+    def _longest_of(self, sources: Sentence) -> int:
+        return max(self._counted, key=lambda at: len(sources[at]))
+
     def takes_whole(self, sources: Sentence) -> bool:
         """Whether these ids are neither blank nor so many that they are cut."""
-        return bool(sources[0]) and max(map(len, sources)) <= self.longest
+        return bool(sources[0]) and len(sources[self._longest_of(sources)]) <= self.longest
 
     def translate(self, sentences: Iterable[Line]) -> list[str]:
         return list(chain.from_iterable(self.translate_windows(_windows(sentences))))
@@ -135,6 +142,8 @@ class Translator:
         self, windows: Iterable[Sequence[Line]], n: int, scored: bool
     ) -> Iterator[tuple[Sequence[Line], list[list[list[Found]]]]]:
         """Each window with its hypotheses by line, piece and rank."""
+        if not self.engine.fields:
+            raise UserError("A language model reads no source, so it can only --score text.")
         first_line = 1
         for window in windows:
             pieces = [self._pieces(sources) for sources in self.encode(window, first_line)]
@@ -162,7 +171,7 @@ class Translator:
             given = self.processing.before(given)
         columns = [field.vocabulary.encode(given[field.series]) for field in fields]
         check_factors(fields, [list(map(len, column)) for column in columns], first_line)
-        return list(zip(*columns, strict=True))
+        return list(zip(*columns, strict=True)) if columns else [()] * len(lines)
 
     def _given(self, lines: Sequence[Line]) -> Series:
         series = self.series
@@ -176,18 +185,10 @@ class Translator:
 
     def _pieces(self, sources: Sentence) -> list[Sentence]:
         """Nothing for a blank line, which never reaches the model."""
-        longest = max(range(len(sources)), key=lambda at: len(sources[at]))
+        longest = self._longest_of(sources)
         if (length := len(sources[longest])) <= self.longest:
             return [sources] if length else []
-        vocabulary, cut = self.engine.fields[longest].vocabulary, sources[longest]
-        points = cut_points([vocabulary.tokens[index] for index in cut], self.longest)
-        # No sentence that a character model has seen begins with a space.
-        spans = [(at + (cut[at] == vocabulary.spelt_space), end) for at, end in pairwise(points)]
-        return [
-            [ids[start * len(ids) // length : end * len(ids) // length] for ids in sources]
-            for start, end in spans
-            if start < end
-        ]
+        return pieces_of(sources, self.engine.fields, longest, self.longest)
 
     def _texts(self, lines: Sequence[Line], chosen: Sequence[Sequence[Found]]) -> list[str]:
         texts = list(map(self._text, chosen))

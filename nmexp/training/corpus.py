@@ -46,16 +46,30 @@ class Position(NamedTuple):
     batch: int = 0
 
 
+class Task(NamedTuple):
+    """Datasets that go to the same trainers. No batch mixes two tasks."""
+
+    files: Sequence[int]
+    parts: Sequence[str]  # one for each side of the files; the first is the source
+    counted: Sequence[str]  # the parts whose lengths limit a batch
+
+
+class _Rows(NamedTuple):
+    task: int
+    sides: list[Sequences]
+    rows: Indices
+
+
 class Update(NamedTuple):
     batches: list[Batch]
+    tasks: list[int]  # of each batch
     following: Position
 
 
 @dataclass(frozen=True)
 class Corpus:
     pairs: Mixture
-    parts: Sequence[str]  # one for each side of `pairs`; the first is the source
-    counted: Sequence[str]  # the parts whose lengths limit a batch
+    tasks: Sequence[Task]
     scheme: BatchingScheme
     seed: int | None  # None keeps the data's order
     few_shapes: bool = False  # for XLA, which compiles each shape anew
@@ -66,8 +80,8 @@ class Corpus:
 
     def batches_per_epoch(self) -> int:
         """From the first window; the others differ by a few batches."""
-        sides, batches = self._window(1, 0, self._windows(1)[0])
-        return round(len(batches) * len(self) / len(sides[0].lengths))
+        batches = self._window(1, 0, self._windows(1)[0])
+        return round(len(batches) * len(self) / sum(len(each.rows) for each in batches))
 
     def updates(self, size: int, epochs: int | None, start: Position) -> Iterator[Update]:
         """Each has `size` batches, except perhaps the last."""
@@ -75,14 +89,15 @@ class Corpus:
             lambda each: epochs is None or each[1].epoch <= epochs, self._from(start)
         )
         while group := list(islice(batches, size)):
-            yield Update([batch for batch, _ in group], group[-1][1])
+            cut = [each for each, _ in group]
+            yield Update(list(map(self._batch, cut)), [each.task for each in cut], group[-1][1])
 
-    def _from(self, start: Position) -> Iterator[tuple[Batch, Position]]:
+    def _from(self, start: Position) -> Iterator[tuple[_Rows, Position]]:
         for epoch in count(start.epoch):
             for window, blocks in islice(enumerate(self._windows(epoch)), start.window, None):
-                sides, batches = self._window(epoch, window, blocks)
+                batches = self._window(epoch, window, blocks)
                 for done, rows in islice(enumerate(batches, 1), start.batch, None):
-                    yield self._batch(sides, rows), Position(epoch, window, done)
+                    yield rows, Position(epoch, window, done)
                 start = Position()
 
     def _random(self, *key: int) -> "np.random.Generator | None":
@@ -93,26 +108,31 @@ class Corpus:
         order = blocks if random is None else random.permutation(blocks)
         return np.array_split(order, -(-len(blocks) // WINDOW_BLOCKS))
 
-    def _window(
-        self, epoch: int, window: int, blocks: Indices
-    ) -> tuple[list[Sequences], list[Indices]]:
-        sides = self.pairs.read(blocks)
-        source, *others = (self._padded(side.lengths) for side in sides)
-        counted = [
-            own for part, own in zip(self.parts[1:], others, strict=True) if part in self.counted
-        ]
-        longest = np.max([np.zeros_like(source), *counted], axis=0)
-        return sides, self.scheme.epoch(source, longest, self._random(epoch, window + 1))
+    def _window(self, epoch: int, window: int, blocks: Indices) -> list[_Rows]:
+        random, batches = self._random(epoch, window + 1), []
+        for index, (files, parts, counted) in enumerate(self.tasks):
+            if sides := self.pairs.read(blocks, files):
+                source, *others = (self._padded(side.lengths) for side in sides)
+                own = [
+                    each for part, each in zip(parts[1:], others, strict=True) if part in counted
+                ]
+                longest = np.max([np.zeros_like(source), *own], axis=0)
+                cut = self.scheme.epoch(source, longest, random)
+                batches += [_Rows(index, sides, rows) for rows in cut]
+        if random is None or len(self.tasks) == 1:
+            return batches
+        return [batches[at] for at in random.permutation(len(batches))]
 
     def _padded(self, lengths: Indices) -> Indices:
         return FEW_LENGTHS[np.searchsorted(FEW_LENGTHS, lengths)] if self.few_shapes else lengths
 
-    def _batch(self, sides: Sequence[Sequences], rows: Indices) -> Batch:
-        batch = {p: side.select(rows).padded() for p, side in zip(self.parts, sides, strict=True)}
+    def _batch(self, cut: _Rows) -> Batch:
+        (_, parts, counted), rows = self.tasks[cut.task], cut.rows
+        batch = {p: side.select(rows).padded() for p, side in zip(parts, cut.sides, strict=True)}
         if not self.few_shapes:
             return batch
         widths = {part: int(self._padded(np.array(ids.shape[1]))) for part, ids in batch.items()}
-        longest = max(widths[part] for part in (self.parts[0], *self.counted))
+        longest = max(widths[part] for part in (parts[0], *counted))
         spare = max(self.scheme.capacity(longest) - len(rows), 0)
         return {
             part: np.pad(

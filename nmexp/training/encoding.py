@@ -11,7 +11,7 @@ import numpy as np
 from nmexp.data.alignments import Side, fertilities_of
 from nmexp.data.block_file import FORMAT, BlockFile, BlockWriter
 from nmexp.data.dataset import Dataset
-from nmexp.data.derived import DerivedFiles, file_digest
+from nmexp.data.derived import DerivedFiles
 from nmexp.data.sequences import Field, Sequences, check_factors
 from nmexp.data.vocabulary import LINES_AT_ONCE
 from nmexp.data.workspace import Workspace
@@ -61,7 +61,7 @@ class PairEncoder:
         recipes = [self._dataset.recipe(field.series) for field in self._fields]
         sides = [
             [
-                file_digest(field.vocabulary.path),
+                field.vocabulary.identity,
                 field.framed([]),
                 bool(field.factor_of),
                 part.cut_at,
@@ -131,7 +131,9 @@ class PairEncoder:
 
         leave_out((lengths == 0).any(axis=0), "have a blank side")
         too_long = f"have more than max_train_length={self._longest} tokens"
-        leave_out((lengths > self._longest).any(axis=0), too_long)
+        counted = np.ones(len(sides), bool)
+        counted[: len(self._fields)] = [not f.vocabulary.spells_words for f in self._fields]
+        leave_out((lengths[counted] > self._longest).any(axis=0), too_long)
         for target, source, factor in self._frames:
             frames = lengths[target] + sides[target].adjacent_repeats()
             needed = -(-frames // np.maximum(lengths[source], 1))

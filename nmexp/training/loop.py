@@ -14,7 +14,7 @@ from nmexp.errors import UserError
 from nmexp.interruptions import Interrupted, Interruptions
 from nmexp.network.checkpoint import Checkpoint, averaged
 from nmexp.training.best import AVERAGE, FINAL, LAST, BestCheckpoints
-from nmexp.training.corpus import Corpus, Update, token_count
+from nmexp.training.corpus import Batch, Corpus, Update, token_count
 from nmexp.training.monitor import Monitor
 from nmexp.training.periods import is_due
 from nmexp.training.plan import Plan
@@ -23,7 +23,7 @@ from nmexp.training.schedules import Progress, rate_at
 from nmexp.training.state import State
 from nmexp.training.step import TrainingStep
 from nmexp.training.team import Team
-from nmexp.training.trainers import Trainer
+from nmexp.training.trainers import Rotations, Trainer
 
 MAX_SKIPPED_IN_A_ROW = 20
 # In float16 the loss is scaled up, by as much as the gradients allow.
@@ -38,7 +38,7 @@ log = logging.getLogger("nmexp")
 @dataclass
 class Training:
     plan: Plan
-    rotations: Sequence[Sequence[Trainer]]  # Each update goes to the next trainer of each.
+    rotations: Sequence[Rotations]  # for each of the corpus's tasks
     steps: Mapping[Trainer, TrainingStep]
     corpus: Corpus
     state: State
@@ -62,7 +62,7 @@ class Training:
                 self._finish()
 
     def _update_until_stopped(self) -> str:
-        plan, state, size = self.plan, self.state, self.rotations[0][0].batches_per_update
+        plan, state, size = self.plan, self.state, next(iter(self.steps)).batches_per_update
         limits = [plan.max_steps]
         if plan.epochs is not None:
             limits.append(math.ceil(self.corpus.batches_per_epoch() * plan.epochs / size))
@@ -89,24 +89,29 @@ class Training:
 
     def _update(self, update: Update, planned: int | None) -> None:
         state, before = self.state, time.monotonic()
-        trainers = [rotation[state.step % len(rotation)] for rotation in self.rotations]
+        work: dict[tuple[int, int], tuple[Trainer, list[Batch]]] = {}
+        for batch, task in zip(update.batches, update.tasks, strict=True):
+            for at, rotation in enumerate(self.rotations[task]):
+                trainer = rotation[state.step % len(rotation)]
+                work.setdefault((task, at), (trainer, []))[1].append(batch)
         state.step, state.position, state.is_finished = state.step + 1, update.following, False
         state.batches += len(update.batches)
         epoch, time_spent = state.position.epoch, self._time_spent()
         progress = Progress(state.step, planned, time_spent, epoch, state.improvements)
-        losses = [self.steps[each](update.batches, progress, state.loss_scale) for each in trainers]
+        losses = [self.steps[each](own, progress, state.loss_scale) for each, own in work.values()]
         if not math.isfinite(sum(losses)):
             self._skip()
             return
         state.skipped_in_a_row = 0
         if self.saver.network.precision == "float16" and state.step % STEPS_TO_DOUBLE_SCALE == 0:
             state.loss_scale *= 2
+        trainer, batches = next(iter(work.values()))
         self.monitor.count(
             step=state.step,
             epoch=epoch,
             loss=losses[0],
-            rate=rate_at(trainers[0].optimizer.learning_rate, progress),
-            tokens=token_count(update.batches, next(iter(trainers[0].loss_weights)).name),
+            rate=rate_at(trainer.optimizer.learning_rate, progress),
+            tokens=token_count(batches, next(iter(trainer.loss_weights)).name),
             seconds=time.monotonic() - before,
             done=progress.done,
         )

@@ -1,6 +1,6 @@
 """Several training sets as one, each as often as its weight says."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -27,12 +27,15 @@ class Mixture:
             taken.append(first + np.random.default_rng(0).permutation(count)[places % count])
         return np.sort(np.concatenate(taken))
 
-    def read(self, blocks: Indices) -> list[Sequences]:
+    def read(self, blocks: Indices, files: Collection[int]) -> list[Sequences]:
+        """The sides of those `blocks` that lie in `files`; none if there are no such blocks."""
         blocks = np.sort(blocks)
         by_file = np.split(blocks, np.searchsorted(blocks, self._firsts[1:-1]))
         parts = [
             file.read((own - first).tolist())
-            for file, first, own in zip(self._files, self._firsts, by_file, strict=False)
-            if len(own)
+            for at, (file, first, own) in enumerate(
+                zip(self._files, self._firsts, by_file, strict=False)
+            )
+            if len(own) and at in files
         ]
         return [Sequences.joined(side) for side in zip(*parts, strict=True)]

@@ -1,7 +1,7 @@
 """Weights that do not start at random: from another run, from word vectors, or drawn as asked."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,7 @@ from nmexp.network.checkpoint import Blueprint, Checkpoint, blueprint, differenc
 from nmexp.parts.decoder import TokenDecoder
 from nmexp.parts.embedded_sequence import EmbeddedSequence
 from nmexp.parts.initializers import TABLE, Initializer, names_embeddings
-from nmexp.parts.part import Part, in_running_order
+from nmexp.parts.part import Part, in_running_order, lasting_settings
 from nmexp.training.best import named_checkpoint
 
 if TYPE_CHECKING:
@@ -54,12 +54,13 @@ class StartingWeights:
     def __init__(self, outputs: Sequence[Part], whole: str | None, workspace: Workspace) -> None:
         parts, self._workspace = in_running_order(outputs), workspace
         settings = blueprint(outputs, workspace)
-        self._loads = [(parts, _fitting(whole, settings))] if whole else []
+        self._loads = [(parts, _fitting(whole, settings, {}))] if whole else []
         for part in parts:
             if part.load_checkpoint and not whole:
                 own = part.with_inner_parts()
                 wanted = {each.name: settings[each.name] for each in own}
-                self._loads.append((own, _fitting(part.load_checkpoint, wanted)))
+                wiring = {part.name: _keys_of_inputs(part)}
+                self._loads.append((own, _fitting(part.load_checkpoint, wanted, wiring)))
 
     def assign(self, network: "Network", seed: int) -> None:
         random = np.random.default_rng(seed)
@@ -82,20 +83,52 @@ class StartingWeights:
 
     def _load(self, network: "Network", parts: Sequence[Part], checkpoint: Checkpoint) -> None:
         arrays, names = checkpoint.arrays(), [part.name for part in parts]
+        new = 0
         for key, weight in network.weights.items():
-            if key.startswith(tuple(f"{name}/" for name in names)):
-                if key not in arrays or arrays[key].shape != weight.shape:
-                    raise UserError(
-                        f"{checkpoint.path} has no weight {key} of the shape {weight.shape}. "
-                        "Give the part inputs as wide as those it was trained with."
-                    )
+            if not key.startswith(tuple(f"{name}/" for name in names)):
+                continue
+            if key not in arrays and _has_more_inputs(parts[0], checkpoint):
+                new += 1
+            elif key in arrays and arrays[key].shape == weight.shape:
                 weight.assign(arrays[key])
-        log.info("Started [%s] from %s.", "], [".join(names), checkpoint.path)
+            else:
+                raise UserError(
+                    f"{checkpoint.path} has no weight {key} of the shape {weight.shape}. "
+                    "Give the part inputs as wide as those it was trained with."
+                )
+        rest = f", apart from {new} weights for its new inputs" if new else ""
+        log.info("Started [%s] from %s%s.", "], [".join(names), checkpoint.path, rest)
 
 
-def _fitting(name: str, settings: Blueprint) -> Checkpoint:
+def _keys_of_inputs(part: Part) -> dict[str, int]:
+    """Those that name the parts which feed this one, each with their number."""
+    named = {
+        k: v if isinstance(v, list | tuple) else [v] for k, v in lasting_settings(part).items()
+    }
+    inputs = part.inputs()
+    return {
+        key: len(items)
+        for key, items in named.items()
+        if items and all(isinstance(each, Part) and each in inputs for each in items)
+    }
+
+
+def _has_more_inputs(part: Part, checkpoint: Checkpoint) -> bool:
+    before = checkpoint.parts[part.name]
+    return any(
+        len(was) < count if isinstance(was := before.get(key) or [], list) else False
+        for key, count in _keys_of_inputs(part).items()
+    )
+
+
+def _fitting(name: str, settings: Blueprint, free: Mapping[str, Collection[str]]) -> Checkpoint:
+    """The keys `free` of each part may differ."""
     checkpoint = Checkpoint(named_checkpoint(user_path(name)))
-    if found := differences(checkpoint.parts, settings):
+    before = {
+        part: {key: value for key, value in keys.items() if key not in free.get(part, ())}
+        for part, keys in checkpoint.parts.items()
+    }
+    if found := differences(before, settings):
         heading = f"Training cannot start from {checkpoint.path}:"
         remedy = "Use its settings. Its vocabularies are in its run's folder derived/."
         raise UserError("\n  ".join([heading, *found]) + f"\n{remedy}")

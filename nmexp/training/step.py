@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from fnmatch import fnmatchcase
 from itertools import islice
 from typing import Any
 
@@ -148,7 +149,14 @@ class TrainingStep:
 def _grouped(trainer: Trainer, network: Network) -> dict[Optimizer, list[str]]:
     """The keys of the weights that each optimiser trains."""
     groups: dict[Optimizer, list[str]] = {}
-    for key, weight in network.weights_of(in_running_order(trainer.loss_weights)).items():
+    weights = network.weights_of(in_running_order(trainer.loss_weights))
+    for pattern in trainer.frozen:
+        if isinstance(pattern, str) and not any(fnmatchcase(key, pattern) for key in weights):
+            layers = ", ".join(dict.fromkeys("/".join(key.split("/")[:3]) for key in weights))
+            raise UserError(
+                f"A trainer's frozen: {pattern} matches no weight. They begin: {layers}."
+            )
+    for key, weight in weights.items():
         if weight.trainable and (optimizer := trainer.optimizer_for(key)):
             groups.setdefault(optimizer, []).append(key)
     if not groups:

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
+from nmexp.data.dataset import Dataset
 from nmexp.errors import require
 from nmexp.parts.decoder import Decoder
 from nmexp.parts.part import Part
@@ -23,7 +25,8 @@ class Trainer:
     """Minimises the weighted sum of `objectives`, or of the losses of `decoders`.
 
     `clip_norm` limits each tensor's gradient, and `global_clip_norm` all of them together.
-    `var_scopes` are beginnings of the keys of the only weights to train.
+    `var_scopes` are beginnings of the keys of the only weights to train. `frozen` has parts, and
+    patterns of keys. The batches of `datasets` go only to the trainers that name them.
     """
 
     objectives: Sequence[Objective] = ()
@@ -31,7 +34,8 @@ class Trainer:
     decoder_weights: Sequence[float] | None = None
     optimizer: Optimizer = Adam(learning_rate=1e-4)
     part_optimizers: Sequence[tuple[Part, Optimizer]] = ()
-    frozen: Sequence[Part] = ()
+    datasets: Sequence[Dataset] = ()
+    frozen: Sequence[Part | str] = ()
     var_scopes: Sequence[str] | None = None
     batches_per_update: PositiveInt = 1
     clip_norm: PositiveFloat | None = None
@@ -58,12 +62,18 @@ class Trainer:
     def optimizer_for(self, key: str) -> Optimizer | None:
         """None if the weight with this key is not to be trained."""
 
-        def owns(part: Part) -> bool:
+        def owns(part: Part | str) -> bool:
+            if isinstance(part, str):
+                return fnmatchcase(key, part)
             return key.startswith(tuple(f"{each.name}/" for each in part.with_inner_parts()))
 
         if any(map(owns, self.frozen)) or not key.startswith(tuple(self.var_scopes or [""])):
             return None
         return next((own for part, own in self.part_optimizers if owns(part)), self.optimizer)
+
+
+Rotations = tuple[tuple[Trainer, ...], ...]
+"""Each update goes to the next trainer of each."""
 
 
 @dataclass(kw_only=True, eq=False)

@@ -39,9 +39,12 @@ def test_case_40_every_shipped_file_is_free_of_mistakes(ini, write, tmp_path, ca
             write(f"{split}.{language}.gz", language)
     for name in ("run.json", "experiment.ini", "variables.data.final"):
         write(f"teacher/{name}", "")
-    write("teacher-int8/model.json", "")
+    for export in ("int8", "1", "2"):
+        write(f"teacher-{export}/model.json", "")
     places = {"data": tmp_path, "vectors": tmp_path, "tatoeba": tmp_path}
-    places |= dict.fromkeys(["teacher", "reverse"], tmp_path / "teacher")
+    places |= dict.fromkeys(
+        ["teacher", "reverse", "start", "other", "folds", "neural_lm"], tmp_path / "teacher"
+    )
     text = with_bases(ini)
     if "vars.pair=" in text:  # An axis must change something.
         places["data"] = f'"{tmp_path}{{pair:.0}}"'

@@ -10,7 +10,7 @@ from nmexp.data.block_file import BlockFile, BlockWriter
 from nmexp.data.sequences import Sequences
 from nmexp.data.vocabulary_sources import sample
 from nmexp.training import corpus as corpus_module
-from nmexp.training.corpus import Corpus, Position
+from nmexp.training.corpus import Corpus, Position, Task
 from nmexp.training.mixture import Mixture
 
 DRAWS = np.random.default_rng(0)
@@ -30,7 +30,7 @@ def corpus_of(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(corpus_module, "WINDOW_BLOCKS", 10)
         yield lambda *keys: Corpus(
-            Mixture([BlockFile(path, 2)], [1]), ["s", "t"], ["s", "t"], scheme, *keys
+            Mixture([BlockFile(path, 2)], [1]), [Task([0], ["s", "t"], ["s", "t"])], scheme, *keys
         )
 
 

@@ -23,7 +23,9 @@ class Descent:
 
     def __init__(self, *settings, precision="float32", xla=False):
         prepared = Preparation(toy.experiment(*DESCENT, *settings))
-        self.sides = dict(zip(prepared.corpus().parts, prepared.pairs[0].read([0]), strict=True))
+        self.sides = dict(
+            zip(prepared.corpus().tasks[0].parts, prepared.pairs[0].read([0]), strict=True)
+        )
         keras.utils.set_random_seed(0)
         self.network = Network(prepared.main.decoders, prepared.resources.workspace, precision)
         self.start = self.network.arrays()
