@@ -22,17 +22,18 @@ def load(
 ) -> "Translator":
     """Open an export, a run, or a list of runs as an ensemble with these `weights`.
 
-    `runner` is a section of the first run, by default its last runner.
+    `runner` is a section of the first run, by default its last runner. A run's INI file can name
+    any code, so give a stranger's export as FOLDER/model.json, which is never taken for a run.
     """
-    from nmexp.runtime.manifest import MANIFEST, open_export
+    from nmexp.runtime.manifest import export_at, open_export
 
     given = [directory] if isinstance(directory, str | PathLike) else directory
     paths = list(map(user_path, given))
-    exports = [path for path in paths if (path / MANIFEST).exists()]
+    exports = list(filter(None, map(export_at, paths)))
     if not paths or (exports and (len(paths) > 1 or weights)):
         raise UserError("Give one export, or one or more run directories.")
     if exports:
-        return open_export(paths[0], runner)
+        return open_export(exports[0], runner)
     from nmexp.experiment.loading import open_runs
 
     return open_runs(paths, runner, weights)

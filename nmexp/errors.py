@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+MAX_CANDIDATES = 2000
+
 
 class UserError(Exception):
     """Bad input. The message gives the file, the line, the cause and the remedy."""
@@ -27,6 +29,8 @@ def require(*rules: tuple[str, object, str]) -> None:
 def suggest(name: str, valid: Iterable[str]) -> str:
     """A sentence that offers the nearest valid name, or nothing if none is near."""
     by_folded = {candidate.lower(): candidate for candidate in valid}
+    if len(by_folded) > MAX_CANDIDATES:
+        return ""
     nearest = get_close_matches(name.lower(), by_folded, n=1)
     return f" Did you mean {by_folded[nearest[0]]}?" if nearest else ""
 

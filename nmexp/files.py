@@ -31,18 +31,33 @@ def why_unwritable(path: Path) -> str | None:
     return None if os.access(folder, os.W_OK | os.X_OK) else f"{folder} is not writable."
 
 
+def why_not_an_output(path: Path, inputs: Iterable[Path]) -> str | None:
+    if is_device(path):
+        return None
+    if path.is_dir():
+        return f"{path} is a folder; name a file."
+    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+        return f"{path} is an input, and would be overwritten. Choose another name."
+    return (cause := why_unwritable(path)) and f"{path} cannot be written: {cause}"
+
+
 def open_bytes(path: Path) -> IO[bytes] | gzip.GzipFile:
     """Open for reading; a name that ends in .gz is decompressed."""
     return gzip.GzipFile(path) if path.suffix == ".gz" else path.open("rb")
 
 
-def read_lines(path: Path, encoding: str = "utf-8", remedy: str = SAVE_AS_UTF8) -> Iterator[str]:
+def read_lines(
+    path: Path, encoding: str = "utf-8", remedy: str = SAVE_AS_UTF8, *, any_ends: bool = False
+) -> Iterator[str]:
     """The lines of a plain or gzip file. `remedy` ends the message about undecodable bytes."""
     try:
         with open_bytes(path) as stream:
-            yield from decode_lines(stream, str(path), encoding, remedy)
+            yield from decode_lines(stream, str(path), encoding, remedy, any_ends=any_ends)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise UserError(f"{path}: not a whole gzip file ({error}). Copy it again.") from None
+        raise UserError(
+            f"{path}: not a whole gzip file ({error}). Copy it again or, if it is plain text, "
+            "drop .gz from its name."
+        ) from None
     except OSError as error:
         raise UserError(f"{path}: cannot be read: {error.strerror}.") from None
 
@@ -52,29 +67,44 @@ def decode_lines(
     name: str,
     encoding: str = "utf-8",
     remedy: str = SAVE_AS_UTF8,
+    *,
+    any_ends: bool = False,
 ) -> Iterator[str]:
-    """Only LF ends a line, as for `wc -l`. A CR before it and a byte order mark are dropped."""
-    text = io.TextIOWrapper(stream, encoding=encoding, newline="\n")
+    """Only LF ends a line, as for `wc -l`, unless `any_ends`. Byte order marks are dropped."""
+    text = io.TextIOWrapper(stream, encoding=encoding, newline=None if any_ends else "\n")
     number = 0
     try:
         while line := text.readline(MAX_LINE_CHARACTERS + 2):
             number += 1
-            line = line.removesuffix("\n").removesuffix("\r")
-            if len(line) > MAX_LINE_CHARACTERS:
+            if number == 1:
+                _check_first_line(line, name, remedy)
+            is_cut = len(line) > MAX_LINE_CHARACTERS + 1 and not line.endswith("\n")
+            line = line.rstrip("\r\n")
+            if is_cut or len(line) > MAX_LINE_CHARACTERS:
                 raise UserError(
                     f"{name}:{number}: the line is longer than {MAX_LINE_CHARACTERS:,} "
                     "characters. Put one sentence on each line, ended by LF."
                 )
             # Concatenated files have byte order marks in the middle.
-            yield line.removeprefix("\ufeff")
+            yield line.lstrip("\ufeff")
     except UnicodeDecodeError as error:
         number += error.object.count(b"\n", 0, error.start) + 1
+        if error.object.startswith(b"\x1f\x8b"):
+            remedy = "It is gzip: end its name in .gz, or unpack it."
         raise UserError(
             f"{name}:{number}: byte 0x{error.object[error.start]:02x} is not valid {encoding}. "
             f"{remedy}"
         ) from None
     except UnicodeError as error:
         raise UserError(f"{name}:{number + 1}: not valid {encoding} ({error}). {remedy}") from None
+
+
+def _check_first_line(line: str, name: str, remedy: str) -> None:
+    """Two ways of saving a file that decode without an error, and give nonsense."""
+    if line.count("\0") > max(len(line) / 3, 1):
+        raise UserError(f"{name}:1: it holds NUL characters, as UTF-16 does. {remedy}")
+    if "\r" in line.rstrip("\r") and not line.endswith("\n"):
+        raise UserError(f"{name}:1: its lines end in CR alone. Save it with LF or CRLF line ends.")
 
 
 def is_device(path: Path) -> bool:

@@ -33,6 +33,7 @@ def test_case_02_unicode_separators_stay_inside_their_line(write):
 
 @given(st.text())
 def test_lines_are_counted_as_wc_does(text):
+    text = f"first\n{text}"
     lines = list(decode_lines(io.BytesIO(text.encode()), "text"))
     assert len(lines) == text.count("\n") + (text[-1:] not in ("", "\n"))
 

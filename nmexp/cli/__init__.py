@@ -14,9 +14,12 @@ from nmexp.cli import (
     combine,
     compare,
     export,
+    init,
     lm,
+    reference,
     report,
     run,
+    serve,
     submit,
     sweep,
     train,
@@ -26,11 +29,14 @@ from nmexp.errors import UserError
 from nmexp.interruptions import Interrupted
 
 COMMANDS = {
+    "init": init,
     "train": train,
     "run": run,
     "translate": translate,
+    "serve": serve,
     "export": export,
     "check": check,
+    "reference": reference,
     "sweep": sweep,
     "blanks": blanks,
     "submit": submit,

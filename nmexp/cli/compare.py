@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmexp.errors import UserError
-from nmexp.files import is_device, why_unwritable, write_versioned
+from nmexp.files import is_device, why_not_an_output, write_versioned
 
 if TYPE_CHECKING:
     from nmexp.metrics.comparison import Compared
@@ -60,12 +60,14 @@ def run(options: Namespace) -> None:
     from nmexp.report.formats import terminal
 
     paths = [*options.reference, *options.systems]
-    if options.json:
-        _check_output(options.json, paths)
+    if options.json and (cause := why_not_an_output(options.json, paths)):
+        raise UserError(f"--json: {cause}")
     texts = comparison.read_parallel(paths)
     references, systems = texts[: len(options.reference)], texts[len(options.reference) :]
     bleu = comparison.bleu_for(texts[0], options.tokenize, options.language, options.lowercase)
     metrics = comparison.metrics_named(options.metrics.replace(" ", "").split(","), bleu)
+    if "TER" in metrics:
+        comparison.check_lengths_for_ter(paths, texts)
     comparison.warn_of_forms(paths, texts, bleu)
     compared = comparison.compare(systems, references, metrics, bleu)
 
@@ -78,16 +80,6 @@ def run(options: Namespace) -> None:
         content["systems"] = [{"file": str(path), **system} for path, system in named]
         about = {"references": list(map(str, options.reference)), "sentences": len(texts[0])}
         write_versioned(options.json, FORMAT, about | content)
-
-
-def _check_output(output: Path, inputs: Sequence[Path]) -> None:
-    if output.is_file() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise UserError(
-            f"{output} is an input, and would be overwritten. Give --json another name."
-        )
-    cause = "it is a folder." if output.is_dir() else why_unwritable(output)
-    if cause and not is_device(output):
-        raise UserError(f"{output} cannot be written: {cause} Give --json another name.")
 
 
 def _table(paths: Sequence[Path], compared: "Compared", sentences: int) -> "Table":

@@ -42,17 +42,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     from nmexp.data.text import Text
     from nmexp.data.vocabulary import Subwords, split_words
-    from nmexp.files import read_lines
+    from nmexp.files import read_lines, why_not_an_output
     from nmexp.lm.estimate import estimate
-    from nmexp.lm.numbering import segment
 
     paths = Text(tuple(options.text)).paths()
     inputs = [*paths, *filter(None, [options.subwords])]
-    if options.output.resolve() in (path.resolve() for path in inputs):
-        raise UserError(f"{options.output} is an input, and would be overwritten.")
+    if cause := why_not_an_output(options.output, inputs):
+        raise UserError(cause)
     lines = (line for path in paths for line in read_lines(path))
     sentences = (
-        segment(Subwords(options.subwords), lines) if options.subwords else map(split_words, lines)
+        Subwords(options.subwords).segment(lines) if options.subwords else map(split_words, lines)
     )
     estimate(
         sentences,

@@ -21,7 +21,10 @@ Row = list[str]
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "directory", type=Path, nargs="+", help="an export, a run directory, or runs to ensemble"
+        "directory",
+        type=Path,
+        nargs="+",
+        help="an export or its model.json, a run directory, or runs to ensemble",
     )
     parser.add_argument("--runner", metavar="SECTION", help="(default: the last runner)")
     parser.add_argument("--weights", type=float, nargs="+", metavar="W", help="one for each run")
@@ -48,7 +51,11 @@ def run(options: Namespace) -> None:
 
     if options.attention and options.n_best is not None:
         raise UserError("Give either --attention or --n-best.")
+    if sys.stdin is None:
+        raise UserError("Standard input is closed. Give the sentences there.")
     translator = load(options.directory, options.runner, options.weights)
+    if not options.score:
+        translator.check_translates()
     # A stream of its own: Python aborts at exit if a thread is still reading sys.stdin.
     stream = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
     columns = [*translator.series, *["translation"] * options.score]

@@ -27,7 +27,7 @@ def _leaders(slots: Sequence[Slot]) -> Words:
 
 def by_edit_distance(words: Words, slots: Sequence[Slot]) -> Aligned:
     aligned: Aligned = []
-    for tag, start, end, place, _ in Levenshtein.opcodes(words, _leaders(slots)):
+    for tag, start, end, place, _ in Levenshtein.opcodes(words, _leaders(slots)).as_list():
         aligned += [
             (word, None if tag == "delete" else at)
             for at, word in enumerate(words[start:end], place)
@@ -43,7 +43,7 @@ def with_shifts(words: Words, slots: Sequence[Slot]) -> Aligned:
     def distance(shifted: Any) -> tuple[int, str]:
         if shifted is not current:  # Of a candidate, sacreBLEU reads only the distance.
             return Levenshtein.distance(shifted, backbone), ""
-        edits = Levenshtein.opcodes(shifted, backbone)
+        edits = Levenshtein.opcodes(shifted, backbone).as_list()
         trace = "".join(letters[tag] * max(b - a, d - c) for tag, a, b, c, d in edits)
         return len(trace) - trace.count(" "), trace
 

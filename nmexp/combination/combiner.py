@@ -18,7 +18,7 @@ Row = Sequence[Sentence]
 Choice = Selection | ConfusionNetwork
 
 NETWORK_ROUNDS = 3
-FLUENCY_WEIGHTS = {Selection: 0.005, ConfusionNetwork: 0.1}
+FLUENCY_WEIGHTS: dict[type[Choice], float] = {Selection: 0.005, ConfusionNetwork: 0.1}
 
 log = logging.getLogger("nmexp")
 
@@ -38,8 +38,8 @@ class Combiner:
 
     def combine(self, rows: Iterable[Row]) -> Iterator[str]:
         for row in rows:
-            choice: Choice = Selection(row)
-            choice = self._network(row, choice) if self._aligner else choice
+            selection = Selection(row)
+            choice = self._network(row, selection) if self._aligner else selection
             yield self._best(choice, self._candidates(choice))
 
     def tune(self, rows: Sequence[Row], references: Sequence[Sequence[str]]) -> None:

@@ -28,6 +28,8 @@ class Outputs:
 
 
 def _ranked(line: str, place: str, ranks: int | None) -> list[str]:
+    if ranks is None and line.startswith('[{"text": '):
+        raise UserError(f"{place}: this is an n-best list. Add --n-best N.")
     texts = [line] if ranks is None else _n_best(line, place, ranks)
     for text in texts:
         if len(text) > MAX_WORDS and len(Sentence.of(text).words) > MAX_WORDS:

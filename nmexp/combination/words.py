@@ -48,6 +48,10 @@ class Sentence:
         return [len(own & other) for own, other in zip(self.grams, others, strict=True)]
 
 
+def _is_word(token: str) -> bool:
+    return bool(regex.match(_LETTERS, token, regex.V1))
+
+
 class Spacing:
     """Joins words as the systems did. Of two that disagree, the first is followed."""
 
@@ -64,8 +68,9 @@ class Spacing:
     def _space(self, left: str, right: str) -> str:
         if (known := self._between.get((left, right))) is not None:
             return known
-        # Marks cling to their neighbours, whereas a word only has a mark cling to it.
-        for word, spaces in ((right, self._before), (left, self._after)):
-            if not regex.match(_LETTERS, word, regex.V1) and spaces.get(word) == "":
-                return ""
+        # A mark clings as it did elsewhere, though a stop never to the word after it.
+        if not _is_word(right) and self._before.get(right) == "":
+            return ""
+        if not _is_word(left) and left not in ".,!?;:" and self._after.get(left) == "":
+            return ""
         return " " if self._has_spaces or (left + right).isascii() else ""

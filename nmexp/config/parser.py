@@ -50,7 +50,9 @@ def parse_value(text: str) -> tuple[object, int]:
         raise parser.error('the value is missing. Write None or "" for nothing.')
     value = parser.value(depth=0)
     if not parser.take(_END_OF_LINE):
-        raise parser.error(f"unexpected {parser.rest_of_line()!r} after the value.")
+        rest = parser.rest_of_line()
+        advice = " Write numbers as 8000 or 0.9." if re.match(r",\d", rest) else ""
+        raise parser.error(f"unexpected {rest!r} after the value.{advice}")
     return value, parser.lines_down() + 1
 
 
@@ -147,6 +149,8 @@ class _Parser:
         if _SYMBOL.fullmatch(word):
             return Symbol(word)
         advice = ' Write "text", <section>, $variable or module.Name.'
+        if word.startswith(tuple("“”„‘’'«")):
+            advice = ' Put text in straight double quotes: "text".'
         raise self.error(f"{word[:40]} is not a value.{suggest(word, _CONSTANTS) or advice}")
 
     def _string(self, content: str) -> str | Template:

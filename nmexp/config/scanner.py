@@ -36,10 +36,13 @@ def _bounded_lines(path: Path) -> list[str]:
     lines: list[str] = []
     size = 0
     # Unlike in a corpus, a lone CR ends a line too, as it does for `configparser`.
-    for line in (each for ended_by_lf in read_lines(path) for each in ended_by_lf.split("\r")):
+    for line in read_lines(path, any_ends=True):
         size += len(line) + 1
         if size > MAX_FILE_CHARACTERS:
             cause = f"an INI file has at most {MAX_FILE_CHARACTERS:,} characters."
+            raise ConfigError([Place(str(path), len(lines) + 1).mistake(cause)])
+        if "\0" in line:
+            cause = "the line holds a NUL character. Remove it."
             raise ConfigError([Place(str(path), len(lines) + 1).mistake(cause)])
         lines.append(line.strip())
     return lines

@@ -1,13 +1,22 @@
 """Readers of one column of a table."""
 
 import csv
+import logging
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
 from pathlib import Path
 
 from nmexp.data.text import Reader
 from nmexp.errors import UserError, require
+from nmexp.files import MAX_LINE_CHARACTERS
 from nmexp.ranges import PositiveInt
+
+_QUOTED = re.compile(r'"([^"]|"")*+"')
+
+log = logging.getLogger("nmexp")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +26,8 @@ class ColumnReader(Reader):
     column: PositiveInt
     delimiter: str = "\t"
     quotechar: str | None = None
+    contains_header: bool = False
+    remedy = "Save the file as UTF-8, or set encoding= in its reader."
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -35,38 +46,67 @@ class ColumnReader(Reader):
         )
 
     def lines(self, path: Path) -> Iterator[str]:
-        for number, line in enumerate(super().lines(path), 1):
-            try:
-                cells = self._cells(line)
-            except csv.Error as error:
-                raise UserError(
-                    f"{path}:{number}: the row cannot be read ({error}). Close each quote on its "
-                    "line, and double those inside a quoted cell."
-                ) from None
+        first: tuple[int, int] | None = None  # the first row's line and width
+        for number, line in islice(enumerate(super().lines(path), 1), self.contains_header, None):
+            if not line.strip():
+                yield ""
+                continue
+            cells = self._cells(line, f"{path}:{number}")
             if len(cells) < self.column:
                 raise UserError(
                     f"{path}:{number}: column {self.column} is wanted, but the row has only "
-                    f"{len(cells)} when split at {self.delimiter!r}. Mend or remove the row."
+                    f"{len(cells)} when split at {self.delimiter!r}. Mend or remove the row, or "
+                    "give a column_separated_reader the file's delimiter."
                 )
-            yield cells[self.column - 1].strip(" ")
+            first = first or (number, len(cells))
+            if any(cells[first[1] :]):
+                raise UserError(
+                    f"{path}:{number}: the row has {len(cells)} cells, but line {first[0]} has "
+                    f"{first[1]}, so its columns may have shifted. Remove the stray "
+                    f"{self.delimiter!r}, or put straight double quotes around its cell."
+                )
+            cell = cells[self.column - 1].strip(" ")
+            if self.quotechar is None and '""' in cell and _QUOTED.fullmatch(cell):
+                _warn_of_quotes(path)
+            yield cell
 
-    def _cells(self, line: str) -> list[str]:
+    def _cells(self, line: str, place: str) -> list[str]:
         if self.quotechar is None or self.quotechar not in line:
             return line.split(self.delimiter)
+        csv.field_size_limit(MAX_LINE_CHARACTERS)
         # Line by line, so that a stray quote cannot swallow the rows after it.
         rows = csv.reader(
-            [line],
+            [line.rstrip(" ")],
             delimiter=self.delimiter,
             quotechar=self.quotechar,
             skipinitialspace=True,
             strict=True,
         )
-        return next(rows)
+        try:
+            return next(rows)
+        except csv.Error as error:
+            raise UserError(
+                f"{place}: the row cannot be read ({error}). Close each quote on its line, with "
+                "no space after it, and double those inside a quoted cell."
+            ) from None
 
 
-def csv_reader(column: PositiveInt, encoding: str = "utf-8") -> ColumnReader:
-    return ColumnReader(encoding, column=column, delimiter=",", quotechar='"')
+@cache
+def _warn_of_quotes(path: Path) -> None:
+    log.warning(
+        "%s has cells in a spreadsheet's quotes, which are read as text. To remove them, use "
+        'column_separated_reader with quotechar=""".',
+        path,
+    )
 
 
-def tsv_reader(column: PositiveInt, encoding: str = "utf-8") -> ColumnReader:
-    return ColumnReader(encoding, column=column)
+def csv_reader(
+    column: PositiveInt, encoding: str = "utf-8", contains_header: bool = False
+) -> ColumnReader:
+    return replace(tsv_reader(column, encoding, contains_header), delimiter=",", quotechar='"')
+
+
+def tsv_reader(
+    column: PositiveInt, encoding: str = "utf-8", contains_header: bool = False
+) -> ColumnReader:
+    return ColumnReader(encoding, column=column, contains_header=contains_header)

@@ -13,7 +13,7 @@ from nmexp.data.text import Recipe, Text, combined
 from nmexp.data.vocabulary import SPECIAL_TOKENS, split_words
 from nmexp.data.word_lists import WordListSource
 from nmexp.errors import UserError, require, suggest
-from nmexp.files import user_path, why_unwritable, write_lines
+from nmexp.files import user_path, why_not_an_output, write_lines
 from nmexp.ranges import NonNegativeFloat, NonNegativeInt, Range
 
 log = logging.getLogger("nmexp")
@@ -80,9 +80,7 @@ class CountedWords(WordListSource):
     def _save(self, path: Path, counts: Mapping[str, int]) -> None:
         """In the form that `vocabulary.from_wordlist` reads by default."""
         texts = [*self.recipe()[1], *(text for d in self.datasets for text in d.texts.values())]
-        if path.resolve() in (each.resolve() for text in texts for each in text.existing()):
-            raise UserError(f"[{self.name}] save_file: {path} is an input. Choose another name.")
-        if cause := f"{path} is a folder; name a file." if path.is_dir() else why_unwritable(path):
+        if cause := why_not_an_output(path, (each for text in texts for each in text.existing())):
             raise UserError(f"[{self.name}] save_file: {cause}")
         if path.exists() and not self.overwrite:
             log.warning("[%s] leaves %s as it is, as overwrite=False.", self.name, path)

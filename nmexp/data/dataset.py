@@ -21,11 +21,7 @@ from nmexp.ranges import PositiveFloat, PositiveInt
 
 @dataclass(kw_only=True, eq=False)
 class Dataset:
-    """Named series whose lines correspond. `outputs` says where translations are written.
-
-    Where a method takes `derived`, preprocessors use the run's copies of their files, and make
-    those copies if need be.
-    """
+    """Named series whose lines correspond. `outputs` says where translations are written."""
 
     name: str
     series: Sequence[str]
@@ -111,6 +107,7 @@ class Dataset:
         return combined("derived", [derivation.recipe(), *map(self.recipe, derivation.sources)])
 
     def lines(self, series: str, derived: DerivedFiles | None = None) -> Iterator[str]:
+        """With `derived`, here and below, preprocessors use the run's copies of their files."""
         return self._lines(series, lambda name: self.texts[name].lines(), derived)
 
     def derive(
@@ -156,7 +153,8 @@ class Dataset:
                 if left_count != right_count:
                     raise UserError(
                         f"[{self.name}] {left} has {left_count:,} lines, but {right} has "
-                        f"{right_count:,}. Parallel files need one line for each sentence."
+                        f"{right_count:,}. Parallel files need one line for each sentence, and "
+                        "a blank line at the end counts."
                     )
         return sum(first_counts)
 

@@ -111,20 +111,21 @@ class DerivedFiles:
 
     def made(self, *names: str) -> set[Path]:
         """The files of these kinds."""
-        return {self.directory / r["file"] for r in self._all_records() if r["name"] in names}
+        return {self.directory / r["file"] for name in names for r in self._listed(name)}
 
     def forget(self, paths: Iterable[Path]) -> None:
         for path in paths:
             path.with_name(f"{path.name}.made-from").unlink()
             path.unlink(missing_ok=True)
 
-    def _all_records(self) -> list[dict[str, Any]]:
-        return [read_versioned(path, FORMAT) for path in self.directory.glob("[!.]*.made-from")]
+    def _listed(self, name: str) -> list[dict[str, Any]]:
+        stem, _, suffix = name.partition(".")
+        paths = self.directory.glob(f"{stem}-*.{suffix}.made-from")
+        return [each for path in paths if (each := read_versioned(path, FORMAT))["name"] == name]
 
     def _records(self, name: str) -> list[dict[str, Any]]:
         """Oldest first, so that a later experiment never changes what a sealed run uses."""
-        records = (record for record in self._all_records() if record["name"] == name)
-        present = (record for record in records if (self.directory / record["file"]).exists())
+        present = (each for each in self._listed(name) if (self.directory / each["file"]).exists())
         return sorted(present, key=lambda record: record["rank"])
 
 

@@ -1,5 +1,6 @@
 """A reader of part of a file, for cross-validation."""
 
+import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ from nmexp.ranges import PositiveInt
 
 @dataclass(frozen=True, kw_only=True)
 class FoldReader(Reader):
-    """Deals the lines out to `folds` in turn, and reads one `fold` or, with `rest`, the others."""
+    """Reads one `fold` of the lines or, with `rest`, the others. All files are dealt out alike."""
 
     fold: PositiveInt
     folds: PositiveInt
@@ -25,5 +26,11 @@ class FoldReader(Reader):
         )
 
     def lines(self, path: Path) -> Iterator[str]:
-        numbered = enumerate(super().lines(path))
-        return (line for at, line in numbered if (at % self.folds + 1 == self.fold) != self.rest)
+        pairs = zip(super().lines(path), self._folds_of_lines(), strict=False)
+        return (line for line, fold in pairs if (fold == self.fold) != self.rest)
+
+    def _folds_of_lines(self) -> Iterator[int]:
+        # Corpora can have a rhythm: Multi30k's long and short sentences alternate.
+        draws = random.Random(0)
+        while True:
+            yield from sorted(range(1, self.folds + 1), key=lambda _: draws.random())

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from nmexp.errors import UserError
 PADDING = -1
 
 Ids = NDArray[np.int32]
+Side = TypeVar("Side")
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,11 @@ class Field:
 
     def framed(self, ids: list[int]) -> list[int]:
         return [self.vocabulary.start] * self.add_start + ids + [self.vocabulary.end] * self.add_end
+
+
+def counted(fields: Sequence[Field], sides: Sequence[Side]) -> list[Side]:
+    """Those that limits on length apply to: not the bytes that spell another side's words."""
+    return [side for f, side in zip(fields, sides, strict=False) if not f.vocabulary.spells_words]
 
 
 def check_factors(

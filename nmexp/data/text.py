@@ -1,10 +1,10 @@
 """A text: one or more files of lines, and how to read them."""
 
-import codecs
 import glob
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from nmexp.errors import SettingError, UserError, suggest
 from nmexp.files import read_lines, user_path
@@ -17,7 +17,7 @@ ENCODING_REMEDY = (
 
 def check_encoding(encoding: str) -> None:
     try:
-        codecs.lookup(encoding)
+        "".encode(encoding)
     except LookupError:
         raise SettingError(("encoding", f"{encoding} is not a known encoding.")) from None
 
@@ -27,12 +27,13 @@ class Reader:
     """Reads each line as it is; the vocabulary splits it into tokens."""
 
     encoding: str = "utf-8"
+    remedy: ClassVar[str] = ENCODING_REMEDY
 
     def __post_init__(self) -> None:
         check_encoding(self.encoding)
 
     def lines(self, path: Path) -> Iterator[str]:
-        return map(self.tokenize, read_lines(path, self.encoding, ENCODING_REMEDY))
+        return map(self.tokenize, read_lines(path, self.encoding, self.remedy))
 
     def tokenize(self, sentence: str) -> str:
         """A sentence as a line of a series, whether or not it came from a file."""

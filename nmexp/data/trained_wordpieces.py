@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from nmexp.data.derived import DerivedFiles
 from nmexp.data.processors.wordpiece import ESCAPES, WORD_END
@@ -32,6 +33,10 @@ class TrainedWordpieces(WordListSource):
         return ["wordpieces", self.size, self.sample_lines], self._texts()
 
     def words(self, derived: DerivedFiles | None = None) -> list[str]:
+        return self._learnt
+
+    @cached_property
+    def _learnt(self) -> list[str]:
         from sentencepiece import SentencePieceProcessor
 
         options = {

@@ -4,8 +4,8 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
+from unicodedata import normalize
 
 from nmexp.data.derived import file_digest, fingerprint
 from nmexp.errors import UserError
@@ -15,7 +15,7 @@ from nmexp.machine import usable_cores
 WORD_START = "▁"
 UNKNOWN = "<unk>"
 SPECIAL_TOKENS = ("<pad>", "<s>", "</s>", UNKNOWN)
-LINES_AT_ONCE = 20_000
+CHARACTERS_AT_ONCE = 250_000
 
 _SPACE = re.compile(r"[ \t\r\n\v\f]")
 
@@ -37,6 +37,16 @@ def join_tokens(tokens: Iterable[str]) -> str:
 def join_pieces(pieces: Iterable[str]) -> str:
     """Characters or SentencePiece's pieces as the text that they spell."""
     return "".join(pieces).replace(WORD_START, " ").strip(" ")
+
+
+def _chunks(lines: Iterable[str]) -> Iterator[list[str]]:
+    chunk, characters = [], 0
+    for line in lines:
+        chunk.append(line)
+        if (characters := characters + len(line) + 1) >= CHARACTERS_AT_ONCE:
+            yield chunk
+            chunk, characters = [], 0
+    yield chunk
 
 
 class Vocabulary(ABC):
@@ -70,14 +80,9 @@ class Vocabulary(ABC):
     def decode(self, ids: Sequence[int]) -> str:
         """Always a single line."""
 
-    def encode_stream(self, lines: Iterable[str]) -> Iterator[list[int]]:
-        remaining = iter(lines)
-        while chunk := list(islice(remaining, LINES_AT_ONCE)):
-            yield from self.encode(chunk)
-
     def segment(self, lines: Iterable[str]) -> Iterator[list[str]]:
         token_of = self.tokens.__getitem__
-        return (list(map(token_of, ids)) for ids in self.encode_stream(lines))
+        return (list(map(token_of, ids)) for chunk in _chunks(lines) for ids in self.encode(chunk))
 
     @property
     def spelt_space(self) -> int | None:
@@ -132,13 +137,18 @@ class WordList(Vocabulary):
         # The tab keeps the reader from taking a token's first character for a byte order mark.
         self.tokens = [line.partition("\t")[2] for line in read_lines(path)]
         self._ids = {token: i for i, token in enumerate(self.tokens) if i not in self.control}
+        self._by_plain_form = {_plain_form(t): i for t, i in reversed(self._ids.items())}
 
     @staticmethod
     def format(tokens: Iterable[str]) -> Iterator[str]:
         return (f"{index}\t{token}" for index, token in enumerate([*SPECIAL_TOKENS, *tokens]))
 
     def encode(self, lines: Sequence[str]) -> list[list[int]]:
-        return [[self._ids.get(word, self.unknown) for word in split_words(line)] for line in lines]
+        listed, other = self._ids.get, self._id_of_another_form
+        return [[listed(word) or other(word) for word in split_words(line)] for line in lines]
+
+    def _id_of_another_form(self, word: str) -> int:
+        return self._by_plain_form.get(_plain_form(word), self.unknown)
 
     def decode(self, ids: Sequence[int]) -> str:
         return " ".join(self.tokens[index] for index in ids)
@@ -163,6 +173,11 @@ class WordList(Vocabulary):
         if is_pieces or (self._holds_characters and _are_characters(tokens)):
             return join_pieces(tokens)
         return line.replace("@@ ", "").replace(WORD_START, " ")
+
+
+def _plain_form(word: str) -> str:
+    """Equal for words that look alike: accents may be characters of their own, spaces no-break."""
+    return normalize("NFC", word.strip())
 
 
 def _are_characters(tokens: Iterable[str]) -> bool:

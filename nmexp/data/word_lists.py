@@ -7,6 +7,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import dropwhile
 from pathlib import Path
 from typing import Annotated, ClassVar
 
@@ -84,17 +85,40 @@ class WordListFile(_ListInFile):
         return [self.encoding, self.contains_header, self.contains_frequencies], self._texts()
 
     def words(self, derived: DerivedFiles | None = None) -> list[str]:
-        path, lines = self.file, enumerate(self._lines(), 1)
-        if self.contains_header and (first := next(lines, None)):
-            log.info("%s:1: taken as the header, as contains_header=True: %s", path, first[1])
+        path = self.file
+        lines = list(dropwhile(lambda each: not each[1], enumerate(self._lines(), 1)))
+        if self.contains_header and lines:
+            (number, header), *lines = lines
+            if re.fullmatch(r".+\s\d+", header):
+                log.warning(
+                    "%s:%d: skipped as a header. If it is a word, set contains_header=False: %s",
+                    path,
+                    number,
+                    header,
+                )
+            else:
+                log.info(
+                    "%s:%d: taken as the header, as contains_header=True: %s", path, number, header
+                )
+        for shape, cause in _OTHER_SHAPES.items():
+            if sum(bool(re.fullmatch(shape, line)) for _, line in lines) > max(len(lines) / 2, 1):
+                raise UserError(f"{path}:{lines[0][0]}: {cause}")
         return distinct_words(path, ((number, _first_column(line)) for number, line in lines))
 
 
+_OTHER_SHAPES = {
+    r"[^\t]*[^\d\t][,;] ?\d+": "the columns have commas or semicolons between them. Use tabs.",
+    r" *\d+[\t ]\S*[^\s\d]\S*": "the first column holds numbers. Put the words first.",
+}
+
+
 def _first_column(line: str) -> str:
-    # The entry may be a space, as in a list of characters.
-    if "\t" in line or line == " ":
-        return line.partition("\t")[0]
-    return next(iter(split_words(line)), "")
+    if "\t" not in line and line != " ":
+        return next(iter(split_words(line)), "")
+    cell = line.partition("\t")[0]
+    if '""' in cell and (quoted := re.fullmatch(r'"((?:[^"]|"")++)"', cell)):  # by a spreadsheet
+        return quoted[1].replace('""', '"')
+    return cell.strip(" ") or cell  # The entry may be a space, as in a list of characters.
 
 
 @dataclass(kw_only=True, eq=False)

@@ -5,7 +5,7 @@ import logging
 import shlex
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import count
@@ -14,6 +14,7 @@ from pathlib import Path
 from nmexp.data.derived import DerivedFiles
 from nmexp.errors import UserError
 from nmexp.files import read_versioned, user_path, write_lines, write_versioned, written_aside
+from nmexp.network.checkpoint import Checkpoint
 from nmexp.records import CURVES, RESULTS
 from nmexp.training.best import FINAL, LAST, PREFIX, PREVIOUS
 from nmexp.training.state import latest_whole
@@ -68,6 +69,8 @@ class RunDirectory:
 
     def is_finished(self) -> bool:
         """Whether training has ended. Its state may have been deleted since, to save space."""
+        with suppress(UserError, OSError, TypeError):  # Its header tells, without the gigabytes.
+            return bool(Checkpoint(self.path / LAST).training["is_finished"])
         last = latest_whole(self.path)
         return last.training["is_finished"] if last else (self.path / FINAL).exists()
 

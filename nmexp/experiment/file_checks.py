@@ -7,7 +7,7 @@ from nmexp.config import Config, Mistake
 from nmexp.data.text import Text
 from nmexp.experiment.directory import MARKER, RunDirectory
 from nmexp.experiment.main import Main
-from nmexp.files import is_device, user_path, why_unwritable
+from nmexp.files import user_path, why_not_an_output, why_unwritable
 from nmexp.parts.part import Part, in_running_order
 
 
@@ -51,12 +51,8 @@ def in_directory(config: Config, main: Main, directory: RunDirectory) -> Iterato
 
 def why_not_to_write(path: Path, directory: RunDirectory, files: Iterable[Config]) -> str | None:
     """`files` are all the INI files in use, whose inputs no output may replace."""
-    if is_device(path):
-        return None
     inputs = [each.path for each in files]
     inputs += [p for each in files for *_, text in input_texts(each) for p in text.existing()]
-    if path.resolve() in map(Path.resolve, inputs):
-        return f"{path} is an input, and would be overwritten. Choose another name."
-    if directory.owns(path):
+    if not (cause := why_not_an_output(path, inputs)) and directory.owns(path):
         return f"{path} is one of the run's own files. Choose another name."
-    return f"{path} is a folder; name a file." if path.is_dir() else why_unwritable(path)
+    return cause

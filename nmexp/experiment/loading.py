@@ -16,6 +16,7 @@ from nmexp.parts.parallel_decoders import ParallelDecoder
 from nmexp.runners.beam_runner import BeamSearchRunner
 from nmexp.runners.ctc_beam_runner import CTCBeamSearchRunner
 from nmexp.runners.greedy_runner import GreedyRunner
+from nmexp.runners.models import Model
 from nmexp.runners.runner import TranslatingRunner
 from nmexp.runtime.manifest import exporting
 from nmexp.runtime.translator import Translator
@@ -28,12 +29,27 @@ def open_runs(
 ) -> Translator:
     """Several form an ensemble, searched by a runner of the first."""
     experiment = Experiment.stored_in(directories[0])
-    main, runner = experiment.main, experiment.runner(section)
-    resources = experiment.resources(sealed=True)
-    translator = runner.translator(experiment.trained(resources, directories, weights))
+    runner = experiment.runner(section)
+    model = experiment.trained(experiment.resources(sealed=True), directories, weights)
+    return _translator(experiment.main, runner, model)
+
+
+def open_runners(directory: Path, sections: Sequence[str]) -> dict[str, Translator]:
+    """By output series, and on one model. Without `sections`, all that translate."""
+    experiment = Experiment.stored_in(directory)
+    runners = list(map(experiment.runner, sections)) or experiment.main.translating_runners
+    model = experiment.trained(experiment.resources(sealed=True))
+    return {
+        runner.output_series: _translator(experiment.main, runner, model)
+        for runner in runners or [experiment.runner(None)]
+    }
+
+
+def _translator(main: Main, runner: TranslatingRunner, model: Model) -> Translator:
+    translator = runner.translator(model)
     if main.usual_dataset is None:
         return translator
-    derived = resources.workspace.derived
+    derived = model.resources.workspace.derived
     processing = ExperimentProcessing(main, main.usual_dataset, derived, runner, translator.series)
     return dataclasses.replace(translator, processing=processing)
 

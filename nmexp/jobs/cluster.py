@@ -8,20 +8,19 @@ from typing import Literal
 from nmexp.config import Config
 from nmexp.errors import require
 from nmexp.ranges import NonNegativeInt, PositiveInt
+from nmexp.training.periods import seconds_in
 
 SECTION = "cluster"
 USUAL_WARNING_SECONDS = 300
 
 _CLOCK = re.compile(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d)")
-_UNITS = re.compile(r"(?:(\d+)d *)?(?:(\d+)h *)?(?:(\d+)m *)?(?:(\d+)s)?")
 _DURATION_RULE = 'expected a duration above 0, as "36h", "1d 12h", "90m" or "36:00:00".'
 
 
 def seconds(duration: str) -> int:
     """0 if it is no duration. "90" and "1:30" are none: the schedulers read them differently."""
-    found = _CLOCK.fullmatch(duration) or _UNITS.fullmatch(duration)
-    counts = found.groups("0") if found else ()
-    return sum(int(count) * unit for count, unit in zip(counts, (86400, 3600, 60, 1), strict=False))
+    clock = _CLOCK.fullmatch(duration)
+    return round(seconds_in("{}d{}h{}m{}s".format(*clock.groups("0")) if clock else duration))
 
 
 @dataclass(kw_only=True, frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from nmexp.errors import UserError
-from nmexp.files import is_device, why_unwritable
+from nmexp.files import is_device, why_not_an_output
 from nmexp.jobs.cluster import Cluster
 from nmexp.jobs.job import Job, script
 
@@ -65,12 +65,10 @@ def _check_translation(source: Path, output: Path, parts: int) -> None:
         raise UserError(f"--parts must be at least 1, not {parts}.")
     if not source.is_file() or is_device(source):
         raise UserError(f"{source} is not a file. Give the text to translate, plain or gzip.")
-    if output.is_dir() or is_device(output):
+    if is_device(output):
         raise UserError(f"{output} cannot take the translation. Name a file.")
-    if output.exists() and output.samefile(source):
-        raise UserError(f"{output} is the input, and would be overwritten. Choose another name.")
-    if cause := why_unwritable(output):
-        raise UserError(f"{output} cannot be written: {cause} Choose another place.")
+    if cause := why_not_an_output(output, [source]):
+        raise UserError(cause)
     if (unfinished := Path(f"{output.resolve()}.nmexp-parts")).exists():
         raise UserError(
             f"{unfinished} holds an unfinished translation. Wait for its jobs, or delete it."

@@ -25,6 +25,10 @@ def declared_order(path: Path) -> int | None:
     return len(orders) if whole and orders else None
 
 
+def is_arpa(path: Path) -> bool:
+    return declared_order(path) is not None and not _header(path).startswith(BINARY_MAGIC)
+
+
 def listed_words(path: Path) -> list[str]:
     """The words of a model that KenLM has accepted. A binary may have been built without them."""
     header = _header(path)

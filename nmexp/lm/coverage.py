@@ -10,9 +10,8 @@ from dataclasses import dataclass
 
 import kenlm
 
+from nmexp.data.vocabulary import WORD_START
 from nmexp.lm.numbering import MARKERS
-
-WORD_START = "\u2581"  # SentencePiece's mark
 
 # docs/language-models.md has the measurements behind these limits.
 MIN_COVERAGE = 0.5

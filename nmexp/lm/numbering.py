@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nmexp.data.vocabulary import Vocabulary
 from nmexp.errors import UserError
 from nmexp.lm.budget import Budget
 from nmexp.lm.scratch import CHUNK_ROWS, DiskArray, Scratch
@@ -21,7 +20,6 @@ PADDING, SKIPPED = -1, -2
 RESERVED = {*MARKERS, "<UNK>"}  # KenLM reads both spellings as the unknown word.
 # An ARPA file has no quoting, KenLM ends a word at NUL, and UTF-8 has no lone surrogates.
 WRITABLE = re.compile(r"[^ \t\n\r\f\v\0\ud800-\udfff]+")
-CHARACTERS_AT_ONCE = 250_000
 
 
 @dataclass(frozen=True)
@@ -29,18 +27,6 @@ class NumberedText:
     words: list[str]
     ids: DiskArray
     """Each sentence between markers, padded in front so that every word ends a whole n-gram."""
-
-
-def segment(vocabulary: Vocabulary, lines: Iterable[str]) -> Iterator[list[str]]:
-    """As `vocabulary.segment`, whose batches of so many lines are large if the lines are."""
-    batch, characters = [], 0
-    for line in lines:
-        batch.append(line)
-        characters += len(line) + 1
-        if characters >= CHARACTERS_AT_ONCE:
-            yield from vocabulary.segment(batch)
-            batch, characters = [], 0
-    yield from vocabulary.segment(batch)
 
 
 def number_words(

@@ -14,10 +14,9 @@ from nmexp.data.vocabulary import Vocabulary
 from nmexp.errors import UserError
 from nmexp.files import user_path
 from nmexp.lm.budget import DEFAULT_MEMORY
-from nmexp.lm.contents import declared_order
+from nmexp.lm.contents import is_arpa
 from nmexp.lm.estimate import check_settings, estimate
 from nmexp.lm.model import NgramModel, cache_binary, can_build_binary
-from nmexp.lm.numbering import segment
 from nmexp.ranges import NonNegativeInt
 
 
@@ -68,7 +67,7 @@ class EstimatedLanguageModel(LanguageModel):
         def make(output: Path) -> None:
             lines = (line for text in texts for line in text.lines())
             estimate(
-                segment(vocabulary, lines),
+                vocabulary.segment(lines),
                 output,
                 order=self.order,
                 prune=self.prune,
@@ -81,7 +80,7 @@ class EstimatedLanguageModel(LanguageModel):
 
 def load_quickly(path: Path, derived: DerivedFiles) -> NgramModel:
     """Load the run's model, through a cached binary where KenLM's programs are installed."""
-    if can_build_binary() and declared_order(path) is not None:
+    if can_build_binary() and is_arpa(path):
         with suppress(UserError):  # A read-only run, say. The ARPA file serves as well.
             path = derived.get("lm.binary", path.name, [], partial(cache_binary, path))
     return NgramModel(path)

@@ -19,6 +19,7 @@ from nmexp.metrics.quick_ter import QuickTER
 HAN = "\u3400-\u4dbf\u4e00-\u9fff"
 UNSPACED = f"{HAN}\u3040-\u30ff\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 """Characters of Chinese, Japanese, Thai, Lao, Burmese and Khmer, which have no spaces."""
+MAX_TER_CHARACTERS = 10_000  # Its memory grows with the square of a line's length.
 
 log = logging.getLogger("nmexp")
 
@@ -98,6 +99,16 @@ def metrics_named(names: Sequence[str], bleu: BLEU) -> dict[str, Metric]:
                 f"Choose among {','.join(known)}."
             )
     return {spelled[name.lower()]: known[spelled[name.lower()]] for name in names}
+
+
+def check_lengths_for_ter(paths: Sequence[Path], texts: Sequence[Lines]) -> None:
+    for path, lines in zip(paths, texts, strict=True):
+        for number, line in enumerate(lines, 1):
+            if len(line) > MAX_TER_CHARACTERS:
+                raise UserError(
+                    f"{path}:{number}: TER takes lines of at most {MAX_TER_CHARACTERS:,} "
+                    "characters. Give a sentence on each line, or pass --metrics BLEU,chrF."
+                )
 
 
 def warn_of_forms(paths: Sequence[Path], texts: Sequence[Lines], bleu: BLEU) -> None:

@@ -148,7 +148,9 @@ class TEREvaluator(SacreEvaluator):
     lower_is_better: ClassVar[bool] = True
 
     def metric(self, library: Any) -> Any:
-        return library.TER()
+        from nmexp.metrics.quick_ter import QuickTER
+
+        return QuickTER()
 
 
 BLEU = BLEUEvaluator()

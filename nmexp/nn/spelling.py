@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from nmexp.nn.autoregressive import Autoregressive
 from nmexp.nn.basic import Layer, LayerNorm, Linear
+from nmexp.nn.recurrent_decoder import RecurrentDecoding
 from nmexp.nn.sequence import EmbeddingTable, single_state
 from nmexp.nn.signals import Encoded, Feed
 
@@ -84,7 +85,7 @@ class Speller(Autoregressive):
     """Spells the last of the words that it is given. It learns from all that are `unknown`."""
 
     def __init__(
-        self, words: Autoregressive, letters: Autoregressive, unknown: int, end: int
+        self, words: Autoregressive, letters: RecurrentDecoding, unknown: int, end: int
     ) -> None:
         Layer.__init__(self)  # Its tokens are those of `letters`.
         self._words, self.letters, self.unknown, self.end = words, letters, unknown, end
@@ -94,9 +95,14 @@ class Speller(Autoregressive):
         outputs, _ = self._words.whole(feed, context, self._words.before_each(words))
         return Written(tf.reshape(outputs, [tf.shape(words)[0], -1, outputs.shape[-1]]), words)
 
+    def _context(self, feed: Feed, outputs: tf.Tensor) -> Any:
+        """The word decoder's output starts the spelling, and is the context of each step."""
+        state = single_state(outputs)
+        return self.letters(feed, state, self.letters.attentions[0](feed, state))
+
     def _last(self, feed: Feed, written: Written) -> Any:
         last = tf.maximum(tf.reduce_sum(tf.cast(written.words >= 0, tf.int32), 1) - 1, 0)
-        return self.letters(feed, single_state(tf.gather(written.outputs, last, batch_dims=1)))
+        return self._context(feed, tf.gather(written.outputs, last, batch_dims=1))
 
     def start(self, context: Written, batch: tf.Tensor) -> Any:
         return self.letters.start(self._last(Feed({}), context), batch)
@@ -114,6 +120,6 @@ class Speller(Autoregressive):
 
     def loss_sum(self, feed: Feed, context: Written, labels: tf.Tensor) -> tf.Tensor:
         places = places_of(context.words == self.unknown)
-        states = single_state(tf.gather_nd(context.outputs, tf.maximum(places, 0)))
+        outputs = tf.gather_nd(context.outputs, tf.maximum(places, 0))
         spellings = spellings_at(places, labels, self.end)
-        return self.letters.loss_sum(feed, self.letters(feed, states), spellings)
+        return self.letters.loss_sum(feed, self._context(feed, outputs), spellings)

@@ -1,7 +1,7 @@
 """A decoder joined to a neural language model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING
 
 from nmexp.data.vocabulary_sources import VocabularySource
@@ -21,9 +21,14 @@ class DeepFusion(AutoregressiveDecoder):
     language_model: AutoregressiveDecoder
     vocabulary: VocabularySource = field(init=False)
     data_id: str = training_only(init=False)
+    supress_unk: bool = training_only(init=False)
+    max_output_len: int | None = training_only(init=False)
+    max_length_ratio: float = training_only(init=False)
 
     def __post_init__(self) -> None:
-        self.vocabulary, self.data_id = self.decoder.vocabulary, self.decoder.data_id
+        for key in fields(self):
+            if not key.init:
+                setattr(self, key.name, getattr(self.decoder, key.name))
         is_shared = self.language_model.vocabulary is self.vocabulary
         require(("language_model", is_shared, "it needs the decoder's vocabulary section."))
 

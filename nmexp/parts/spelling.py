@@ -1,7 +1,7 @@
 """Parts that read and write words by their spelling."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from nmexp.data.sequences import Field
@@ -11,6 +11,7 @@ from nmexp.data.vocabulary_sources import VocabularySource
 from nmexp.data.word_lists import WordListSource
 from nmexp.data.workspace import Workspace
 from nmexp.errors import require
+from nmexp.parts.attentions import AdditiveAttention
 from nmexp.parts.convolutional_encoder import Filters, PooledFilters
 from nmexp.parts.decoder import AutoregressiveDecoder
 from nmexp.parts.embedded_sequence import EmbeddedSequence
@@ -55,6 +56,7 @@ class SpeltSequence(SequencePart):
     def __post_init__(self) -> None:
         require(
             word_list_rule("words", self.words.vocabulary),
+            ("reuse", self.reuse is None, "its layer is bound to one series. Remove this key."),
             ("rnn_size", bool(self.rnn_size) != bool(self.filters), "give rnn_size or filters."),
         )
         self.spelling = TokenIds(
@@ -63,10 +65,6 @@ class SpeltSequence(SequencePart):
             data_id=self.words.data_id,
             embedding_size=self.character_embedding_size,
         )
-
-    @property
-    def lender(self) -> None:
-        """The layer knows which series it reads."""
 
     @property
     def inner_parts(self) -> Sequence[Part]:
@@ -154,6 +152,7 @@ class SpellingDecoder(AutoregressiveDecoder):
         return [self.decoder, self.written]
 
     def layer(self, builder: Builder) -> "Layer":
+        from nmexp.nn.recurrent_decoder import RecurrentDecoding
         from nmexp.nn.spelling import Speller
 
         letters = RecurrentDecoder(
@@ -161,10 +160,13 @@ class SpellingDecoder(AutoregressiveDecoder):
             vocabulary=self.vocabulary,
             data_id=self.data_id,
             encoders=[self.written],
+            attentions=[AdditiveAttention(name=self.name, encoder=self.written, state_size=1)],
+            attention_on_input=True,
             embedding_size=self.embedding_size,
             rnn_size=self.rnn_size,
             rnn_cell="LSTM",
             dropout_keep_prob=self.dropout_keep_prob,
-        ).layer(builder)
+        ).layer(replace(builder, layer_of=lambda attention: attention.layer(builder)))
+        assert isinstance(letters, RecurrentDecoding)
         words = builder.layer_of(self.decoder)
         return Speller(words, letters, WordList.unknown, Spelling.end)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from nmexp.errors import UserError
@@ -32,7 +33,7 @@ class Trial:
     reference: Lines = ()
     sentence_bleu: Sequence[float] = ()
 
-    @property
+    @cached_property
     def times(self) -> dict[str, float]:
         alone = spread(each.milliseconds for each in self.output.inspected)
         times = {LATENCY: alone and alone.mean, BATCHED: self.output.batched_milliseconds}
@@ -84,7 +85,7 @@ class Scoreboard:
     def trials(self) -> Iterator[Trial]:
         return (trial for row in self.rows for trial in row.trials)
 
-    @property
+    @cached_property
     def metrics(self) -> list[str]:
         return list(dict.fromkeys(name for trial in self.trials for name in trial.output.scores))
 
@@ -96,7 +97,7 @@ class Scoreboard:
     def main_metric(self) -> str | None:
         return "BLEU" if "BLEU" in self.metrics else next(iter(self.metrics), None)
 
-    @property
+    @cached_property
     def has_seeds(self) -> bool:
         return any(len(row.trials) > 1 for row in self.rows)
 

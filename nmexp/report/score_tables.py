@@ -69,7 +69,8 @@ def _best(board: Scoreboard, metric: str) -> list[Row]:
         spreads = {row: found for row in rows if (found := row.spread(metric))}
         means = {row: round(s.mean, 2) for row, s in spreads.items() if math.isfinite(s.mean)}
         if len(means) > 1:
-            best += [row for row, mean in means.items() if mean == choose(means.values())]
+            top = choose(means.values())
+            best += [row for row, mean in means.items() if mean == top]
     return best
 
 

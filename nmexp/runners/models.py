@@ -33,8 +33,8 @@ class Model(ABC):
     def __init__(self, resources: Resources) -> None:
         self.resources = resources
         self._readers: dict[tuple[str, BackendName], FrameReader] = {}
-        self._step_models: dict[AutoregressiveDecoder, StepModel] = {}
-        self._parallel_models: dict[ParallelDecoder, ParallelModel] = {}
+        self._step_models: dict[tuple[str, bool], StepModel] = {}
+        self._parallel_models: dict[tuple[str, bool], ParallelModel] = {}
 
     @abstractmethod
     def network(self, part: Part) -> "Network":
@@ -47,22 +47,23 @@ class Model(ABC):
         return self._readers[key]
 
     def step_model(self, decoder: AutoregressiveDecoder) -> StepModel:
-        if decoder not in self._step_models:
+        # By name, as each cell of a sweep has its own copy of the section.
+        if (key := (decoder.name, decoder.supress_unk)) not in self._step_models:
             members = self.members(decoder)
             from nmexp.network.step_model import TensorFlowStepModel
 
             target = self.resources.workspace.vocabulary(decoder.vocabulary)
-            self._step_models[decoder] = TensorFlowStepModel(members, target)
-        return self._step_models[decoder]
+            self._step_models[key] = TensorFlowStepModel(members, target)
+        return self._step_models[key]
 
     def parallel_model(self, decoder: ParallelDecoder) -> ParallelModel:
-        if decoder not in self._parallel_models:
+        if (key := (decoder.name, decoder.supress_unk)) not in self._parallel_models:
             network, resources = self.network(decoder), self.resources
             from nmexp.network.parallel_model import TensorFlowParallelModel
 
             sides = resources.fields(decoder), resources.workspace.vocabulary(decoder.vocabulary)
-            self._parallel_models[decoder] = TensorFlowParallelModel(network, decoder, *sides)
-        return self._parallel_models[decoder]
+            self._parallel_models[key] = TensorFlowParallelModel(network, decoder, *sides)
+        return self._parallel_models[key]
 
     def members(self, decoder: AutoregressiveDecoder) -> list["Member"]:
         network = self.network(decoder)

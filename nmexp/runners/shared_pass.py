@@ -49,6 +49,7 @@ class SharedPass(TrainedModel):
     def __init__(self, model: TrainedModel, runners: Iterable[Runner]) -> None:
         super().__init__(model.resources, model.checkpoint)
         self._model = model
+        self._step_models, self._parallel_models = model._step_models, model._parallel_models
         self._widest = Reach(max(runner.tokens_per_frame for runner in runners))
 
     def network(self, part: Part) -> "Network":

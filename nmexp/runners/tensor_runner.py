@@ -28,7 +28,9 @@ TENSORS: dict[type, list[str]] = {
 }
 
 
-def _tensor_reader(model: Model, part: Part, name: str) -> Callable[[Series], list[np.ndarray]]:
+def _tensor_reader(
+    model: Model, part: Part, name: str, keep: Callable[[np.ndarray], np.ndarray] = np.asarray
+) -> Callable[[Series], list[np.ndarray]]:
     """A sentence at a time, so that no tensor holds padding. A blank one gets an empty array."""
     network, fields = model.network(part), model.resources.fields(part)
     from nmexp.network.tensors import tensor_graph
@@ -57,7 +59,7 @@ def _tensor_reader(model: Model, part: Part, name: str) -> Callable[[Series], li
         for (row, source), labels in zip(sources.items(), labels_of(inputs, sources), strict=True):
             sides = [*(f.framed(side) for f, side in zip(fields, source, strict=True)), labels]
             padded = ids(*(Sequences.of([side]).padded() for side in sides))
-            arrays[row] = np.asarray(call(graph, *padded))
+            arrays[row] = keep(np.asarray(call(graph, *padded)))
         return arrays
 
     return read
@@ -165,11 +167,11 @@ class CTCDebugRunner(Runner):
         return [self.decoder]
 
     def open(self, model: Model) -> Producer:
-        read = _tensor_reader(model, self.decoder, "logits")
+        read = _tensor_reader(model, self.decoder, "logits", lambda logits: logits.argmax(-1))
         names = [*model.resources.workspace.vocabulary(self.decoder.vocabulary).tokens, "<BLANK>"]
 
         def produce(inputs: Series, wanted: Collection[str]) -> dict[str, list[Any]]:
-            lines = [" ".join(names[frame.argmax()] for frame in each) for each in read(inputs)]
+            lines = [" ".join(names[best] for best in each) for each in read(inputs)]
             return {self.output_series: lines}
 
         return produce

@@ -16,10 +16,11 @@ from nmexp.parts.part import Part
 from nmexp.parts.spelling import SpellingDecoder, word_list_rule
 from nmexp.runners.beam_runner import BeamSearchRunner, limit_of, stepwise_engine
 from nmexp.runners.greedy_runner import GreedyRunner
-from nmexp.runners.models import Model
+from nmexp.runners.models import Ensemble, Model, TrainedModel
 from nmexp.runners.resources import Resources
 from nmexp.runners.runner import TranslatingRunner
 from nmexp.runtime.unknown_words import FillingEngine, looking_up, spelling
+from nmexp.search.stepwise import BeamSettings
 
 
 @dataclass(kw_only=True, eq=False)
@@ -95,6 +96,7 @@ class UnknownWordRunner(TranslatingRunner):
         engine = stepwise_engine(model, self.decoder, settings, limit)
         if self.speller is None:
             return looking_up(engine, self._entries(model.resources.workspace.derived))
-        return spelling(
-            engine, stepwise_engine(model, self.speller, settings, limit_of(self.speller))
-        )
+        if isinstance(model, Ensemble):  # Its first member spells.
+            model = TrainedModel(model.resources, model.checkpoint)
+        beam = BeamSettings(beam_size=settings.beam_size)
+        return spelling(engine, stepwise_engine(model, self.speller, beam, limit_of(self.speller)))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from nmexp.data.sequences import counted
 from nmexp.errors import UserError
 from nmexp.runtime.engine import Engine, Sentence, report_cuts
 from nmexp.runtime.stepwise import StepwiseEngine
@@ -33,7 +34,9 @@ def force(
     """Without `targets`, through the engine's own translations of that `rank`."""
     rows = [row for row, ids in enumerate(sources) if any(ids) or not engine.fields]
     pairs = [[*sources[row], targets[row] if targets else []] for row in rows]
-    check_whole(pairs, [first_line + row for row in rows])
+    check_whole(
+        [[*counted(engine.fields, p), p[-1]] for p in pairs], [first_line + row for row in rows]
+    )
     if targets is None:
         for pair, tokens in zip(pairs, own_tokens(engine, pairs, rank), strict=True):
             pair[-1] = tokens

@@ -11,6 +11,7 @@ from nmexp.runtime.engine import Sentence
 
 SENTENCE_ENDS = tuple(".!?。！？")
 CLAUSE_ENDS = tuple(",;:，；")
+WORD_ENDS = WORD_START, "_"  # as split punctuation and word pieces mark them
 
 
 def pieces_of(
@@ -44,13 +45,15 @@ def cut_points(tokens: Sequence[str], limit: int) -> list[int]:
     A long line is usually a paragraph, and models are trained on sentences, so every sentence
     end is used. What is still too long is cut after a clause or else before a word.
     """
-    marks_words = any(token.startswith(WORD_START) for token in tokens)
+    marks_words = sum(token.startswith(WORD_START) for token in tokens) > sum(
+        len(token) > 1 and token.endswith(WORD_ENDS) for token in tokens
+    )
 
     def starts_word(at: int) -> bool:
         return tokens[at].startswith(WORD_START) if marks_words else tokens[at - 1][-2:] != "@@"
 
     def follows(endings: tuple[str, ...], at: int) -> bool:
-        before = tokens[at - 1]
+        before = tokens[at - 1] if marks_words else tokens[at - 1].rstrip("".join(WORD_ENDS))
         return before.endswith(endings) and (starts_word(at) or not before[-1].isascii())
 
     def starts_sentence(at: int) -> bool:

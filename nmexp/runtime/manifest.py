@@ -104,6 +104,17 @@ def exporting(directory: Path, runner: str, max_input_tokens: int | None) -> Ite
         shutil.rmtree(aside, ignore_errors=True)
 
 
+def export_at(path: Path) -> Path | None:
+    """Its folder. A path to the manifest means an export, even if there is none."""
+    if path.name == MANIFEST:
+        return path.parent
+    return path if (path / MANIFEST).exists() else None
+
+
+def exported_runner(directory: Path) -> str:
+    return str(read_versioned(directory / MANIFEST, FORMAT).get("runner"))
+
+
 def open_export(directory: Path, runner: str | None = None) -> Translator:
     manifest = read_versioned(directory / MANIFEST, FORMAT)
     if runner not in (None, held := manifest.get("runner")):

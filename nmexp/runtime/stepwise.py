@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmexp.data.batching import Indices
-from nmexp.data.sequences import Field, Ids, Sequences
+from nmexp.data.sequences import Field, Ids, Sequences, counted
 from nmexp.data.vocabulary import Vocabulary
 from nmexp.runtime.engine import Found, Sentence, Workers, in_batches
 from nmexp.search.stepwise import BeamSettings, Outcome, Step, beam_search
@@ -81,7 +81,7 @@ class StepwiseEngine:
 
         def work(_: Indices, sources: list[Sequences]) -> list[Outcome]:
             step = self.model.start([each.padded() for each in sources], size)
-            return beam_search(step, self.limit.of(sources), self.settings)
+            return beam_search(step, self.limit.of(counted(self.fields, sources)), self.settings)
 
         tokens = self.model.batch_tokens // size
         outcomes = in_batches(work, self.fields, sentences, self.model, tokens, self.batch_size)

@@ -9,13 +9,15 @@ from itertools import chain, islice
 from typing import Any, NamedTuple, Protocol
 
 from nmexp.data.processors.editops import KEEP
-from nmexp.data.sequences import check_factors
+from nmexp.data.processors.tags import check_tags, tags_among
+from nmexp.data.sequences import check_factors, counted
 from nmexp.data.vocabulary import split_words
 from nmexp.errors import UserError, line_list
 from nmexp.runtime.engine import Engine, Found, Sentence, report_cuts
 from nmexp.runtime.forcing import MAX_WHOLE_TOKENS, Scored, force
 from nmexp.runtime.long_lines import pieces_of
 from nmexp.runtime.stepwise import StepwiseEngine
+from nmexp.runtime.unknown_words import FillingEngine
 
 # Lines are sorted by length within a window, so memory does not grow with the input.
 WINDOW_LINES = 2000
@@ -82,7 +84,12 @@ class Translator:
 
     @cached_property
     def _counted(self) -> list[int]:
-        return [at for at, f in enumerate(self.engine.fields) if not f.vocabulary.spells_words]
+        return counted(self.engine.fields, range(len(self.engine.fields)))
+
+    @cached_property
+    def _tags(self) -> dict[str, set[str]]:
+        known = {field.series: tags_among(field.vocabulary.tokens) for field in self.engine.fields}
+        return {series: tags for series, tags in known.items() if tags}
 
     def _longest_of(self, sources: Sentence) -> int:
         return max(self._counted, key=lambda at: len(sources[at]))
@@ -90,6 +97,10 @@ class Translator:
     def takes_whole(self, sources: Sentence) -> bool:
         """Whether these ids are neither blank nor so many that they are cut."""
         return bool(sources[0]) and len(sources[self._longest_of(sources)]) <= self.longest
+
+    def check_translates(self) -> None:
+        if not self.engine.fields:
+            raise UserError("A language model reads no source, so it can only --score text.")
 
     def translate(self, sentences: Iterable[Line]) -> list[str]:
         return list(chain.from_iterable(self.translate_windows(_windows(sentences))))
@@ -120,10 +131,12 @@ class Translator:
         first_line: int = 1,
     ) -> list[Scored]:
         """Force an autoregressive model through `translations`, or else through its own."""
-        engine = self.engine
+        engine = self.engine.engine if isinstance(self.engine, FillingEngine) else self.engine
+        if translations is None:
+            self.check_translates()
         if not isinstance(engine, StepwiseEngine):
             raise UserError("Scores and attention need the run of an autoregressive model.")
-        sources = self.encode(sentences, first_line)
+        sources = [each[: len(engine.fields)] for each in self.encode(sentences, first_line)]
         targets = None if translations is None else self._labels(sentences, translations)
         return force(
             engine, sources, targets, self.rank, attention=attention, first_line=first_line
@@ -142,8 +155,7 @@ class Translator:
         self, windows: Iterable[Sequence[Line]], n: int, scored: bool
     ) -> Iterator[tuple[Sequence[Line], list[list[list[Found]]]]]:
         """Each window with its hypotheses by line, piece and rank."""
-        if not self.engine.fields:
-            raise UserError("A language model reads no source, so it can only --score text.")
+        self.check_translates()
         first_line = 1
         for window in windows:
             pieces = [self._pieces(sources) for sources in self.encode(window, first_line)]
@@ -169,6 +181,8 @@ class Translator:
         given, fields = self._given(lines), self.engine.fields
         if self.processing is not None:
             given = self.processing.before(given)
+        for series, known in self._tags.items():
+            check_tags(given[series], known, first_line)
         columns = [field.vocabulary.encode(given[field.series]) for field in fields]
         check_factors(fields, [list(map(len, column)) for column in columns], first_line)
         return list(zip(*columns, strict=True)) if columns else [()] * len(lines)
@@ -180,7 +194,8 @@ class Translator:
             if not isinstance(row, Sequence) or not all(isinstance(each, str) for each in row):
                 raise UserError(f"Sentences must be strings, but one is {line!r}.")
             if len(row) != len(series):
-                raise UserError(f"The model reads {' and '.join(series)}: give a sentence of each.")
+                wanted = f"{' and '.join(series)}: give a sentence of each"
+                raise UserError(f"The model reads {wanted if series else 'no source: give ()'}.")
         return {name: [row[at] for row in rows] for at, name in enumerate(series)}
 
     def _pieces(self, sources: Sentence) -> list[Sentence]:

@@ -62,7 +62,7 @@ class FillingEngine:
 def spelling(engine: StepwiseEngine, speller: StepwiseEngine) -> FillingEngine:
     def fill(sentences: Sequence[Sentence], translations: Sequence[list[int]]) -> list[str]:
         prefixes = [
-            [*sentence, tokens[: at + 1]]
+            [*sentence[: len(speller.fields) - 1], tokens[: at + 1]]
             for sentence, tokens in zip(sentences, translations, strict=True)
             for at in _gaps(tokens)
         ]

@@ -15,6 +15,7 @@ from nmexp.experiment.experiment import Experiment
 from nmexp.experiment.file_checks import input_texts
 from nmexp.experiment.resuming import NOT_FOR_TRAINING
 from nmexp.files import user_path
+from nmexp.network.checkpoint import Checkpoint
 from nmexp.parts.part import in_running_order
 from nmexp.records import Cell
 from nmexp.training.best import named_checkpoint
@@ -86,7 +87,7 @@ class Identities:
 
 
 def weights_digest(run: Path) -> str | None:
-    return file_digest(named_checkpoint(run)) if RunDirectory(run).is_finished() else None
+    return Checkpoint(named_checkpoint(run)).digest if RunDirectory(run).is_finished() else None
 
 
 def unfinished(sweep: Path, cells: Sequence[Cell]) -> list[Cell]:

@@ -13,7 +13,6 @@ from nmexp.data.block_file import FORMAT, BlockFile, BlockWriter
 from nmexp.data.dataset import Dataset
 from nmexp.data.derived import DerivedFiles
 from nmexp.data.sequences import Field, Sequences, check_factors
-from nmexp.data.vocabulary import LINES_AT_ONCE
 from nmexp.data.workspace import Workspace
 from nmexp.errors import UserError
 from nmexp.parts.ctc_decoder import CTCDecoder
@@ -21,7 +20,7 @@ from nmexp.parts.decoder import Decoder
 from nmexp.parts.embedded_sequence import EmbeddedSequence, embedded_inputs
 from nmexp.parts.parallel_decoders import Fertilities, FertilityDecoder
 
-BLOCK_ROWS = 256
+BLOCK_ROWS, LINES_AT_ONCE = 256, 20_000
 
 log = logging.getLogger("nmexp")
 

@@ -121,11 +121,22 @@ def _has_more_inputs(part: Part, checkpoint: Checkpoint) -> bool:
     )
 
 
+def _has_moved(before: object, now: object) -> bool:
+    """Whether an input of a list would get the weights that were trained for another."""
+    if not (isinstance(before, list) and isinstance(now, list)):
+        return False
+    return any(name in before and before.index(name) != at for at, name in enumerate(now))
+
+
 def _fitting(name: str, settings: Blueprint, free: Mapping[str, Collection[str]]) -> Checkpoint:
     """The keys `free` of each part may differ."""
     checkpoint = Checkpoint(named_checkpoint(user_path(name)))
     before = {
-        part: {key: value for key, value in keys.items() if key not in free.get(part, ())}
+        part: {
+            key: value
+            for key, value in keys.items()
+            if key not in free.get(part, ()) or _has_moved(value, settings[part][key])
+        }
         for part, keys in checkpoint.parts.items()
     }
     if found := differences(before, settings):

@@ -75,7 +75,7 @@ def test_an_ensemble_is_the_weighted_mean_of_its_members(random_model):
 
     def translator(*members):
         target = first.resources.workspace.vocabulary(runner.decoder.vocabulary)
-        first._step_models[runner.decoder] = TensorFlowStepModel(members, target)
+        first._step_models[runner.decoder.name, False] = TensorFlowStepModel(members, target)
         return runner.translator(first)
 
     single, other = (translator(member) for member in members)

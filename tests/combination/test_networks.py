@@ -52,10 +52,10 @@ def test_a_moved_phrase_is_found_by_all_but_edit_distance(align):
 
 
 def test_only_the_incremental_model_aligns_to_words_that_the_backbone_lacks():
-    texts = "he saw two", "he saw two dogs", "dogs he saw two"
+    texts = "he saw", "he saw big dogs", "he saw dog"
     for align, meets in (("ihmm", False), ("incihmm", True)):
         slots = slots_of([tuple(text.split()) for text in texts], [0, 1, 2], ALIGNERS[align])
-        assert any(slot.get(1) == slot.get(2) == "dogs" for slot in slots) == meets
+        assert any(slot == {1: "dogs", 2: "dog"} for slot in slots) == meets
 
 
 @given(st.integers(0, 999))

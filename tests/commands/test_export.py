@@ -1,13 +1,16 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import nmexp
 from nmexp.errors import UserError
+from nmexp.network.checkpoint import Checkpoint
 from tests.toy import command, fails, lines_of, succeeds
 
 
@@ -62,3 +65,24 @@ def test_int8_overrides_the_runners_backend(trained, copied, capsys):
     assert graph.read_bytes() == beams.read_bytes()
     found = nmexp.load("model").translate(lines_of("test.en"))
     assert sum(map(str.__eq__, found, lines_of("run/test.greedy"))) > 50
+
+
+def test_a_run_that_poses_as_an_export_runs_no_code(copied, capsys):
+    ini = copied / "run/experiment.ini"
+    trap = '[trap]\nclass=os.mkdir\npath="made"\n[main]\npostprocess=<trap>'
+    ini.write_text(ini.read_text("utf-8").replace("[main]", trap), "utf-8")
+    assert "model.json: cannot be read" in fails(capsys, "translate", "run/model.json")
+    assert not (copied / "made").exists()
+    fails(capsys, "translate", "run")  # A run is trusted, as its INI file is.
+    assert (copied / "made").exists()
+
+
+def test_a_checkpoint_is_never_unpickled(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "made"),)
+
+    np.savez(tmp_path / "weights.npz", header=np.array(Trap(), object))
+    with pytest.raises(nmexp.UserError, match="not a whole nmexp checkpoint"):
+        Checkpoint(tmp_path / "weights.npz")
+    assert not (tmp_path / "made").exists()

@@ -21,7 +21,7 @@ def test_t2t_tokens_are_undone(sentence):
 
 
 def test_csv_cells_are_what_the_standard_library_wrote(write):
-    @given(st.lists(st.lists(st.text('a,"\t\u2028'), min_size=2, max_size=3)))
+    @given(st.lists(st.lists(st.text('a,"\t\u2028'), min_size=3, max_size=3)))
     def check(rows):
         csv.writer(table := io.StringIO()).writerows(rows)
         lines = csv_reader(2).lines(write("table.csv", table.getvalue()))

@@ -75,4 +75,5 @@ def test_a_fold_and_the_rest_share_no_line_and_lose_none(write):
     path: Path = write("lines", "".join(f"{n}\n" for n in range(10)))
     folds = [list(FoldReader(fold=fold, folds=3).lines(path)) for fold in (1, 2, 3)]
     assert sorted(sum(folds, [])) == list("0123456789")
+    assert len({int(line) % 3 for line in folds[0]}) > 1
     assert set(FoldReader(fold=2, folds=3, rest=True).lines(path)) == {*folds[0], *folds[2]}

@@ -123,7 +123,7 @@ decoders=[<decoder>, <speller>]
 decoder_weights=[0.1, 1]
 [main]
 runners=[<greedy>, <filled>]
-max_steps=1000
+max_steps=400
 [schedule]
 learning_rate=0.006
 """

@@ -132,8 +132,8 @@ def test_long_lines_are_segmented_a_few_at_a_time(tmp_path, monkeypatch):
     monkeypatch.setattr(numbering, "CHARACTERS_AT_ONCE", 8)
     write_lines(tmp_path / "words", WordList.format("abc"))
     lines = iter(["a b c", "c b a", "", "b"])
-    assert next(numbering.segment(WordList(tmp_path / "words"), lines)) == ["a", "b", "c"]
-    assert list(numbering.segment(WordList(tmp_path / "words"), lines)) == [[], ["b"]]
+    assert next(WordList(tmp_path / "words").segment(lines)) == ["a", "b", "c"]
+    assert list(WordList(tmp_path / "words").segment(lines)) == [[], ["b"]]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -1,0 +1,1 @@
+"""A first experiment, from the user's own corpus or the demo."""
