@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PYTHONS ?= python3.11 python3.12
 DATA ?= ../shared/data
 RUN ?= runs/multi30k-ctc
 SCHEDULERS ?= slurm sge
@@ -8,7 +9,7 @@ PACKAGES_slurm := slurm-wlm munge
 PACKAGES_sge := gridengine-master gridengine-exec gridengine-client
 CLUSTER_PACKAGES := iproute2 $(foreach scheduler,$(SCHEDULERS),$(PACKAGES_$(scheduler)))
 
-.PHONY: install demo test test-slow test-cluster lint bench budgets
+.PHONY: install demo test test-slow test-installs test-cluster lint bench budgets
 
 install: .venv/.installed
 
@@ -37,6 +38,9 @@ test: install
 
 test-slow: install
 	$(BIN)/pytest -q -n 2 -m slow
+
+test-installs:
+	tests/installs $(PYTHONS)
 
 # As root, on Debian.
 test-cluster: install

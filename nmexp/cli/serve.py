@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     if not (find_spec("starlette") and find_spec("uvicorn")):
-        raise UserError("The server is an extra. In nmexp's folder, run: pip install '.[serve]'")
+        raise UserError("The server is an extra. Add it: pip install 'nmexp[serve]'.")
     from nmexp.server.app import listen, serve
 
     with listen(options.host, options.port) as listener:

@@ -20,6 +20,7 @@ from nmexp.runners.models import Model
 from nmexp.runners.runner import TranslatingRunner
 from nmexp.runtime.manifest import exporting
 from nmexp.runtime.translator import Translator
+from nmexp.training.best import PREFIX
 
 log = logging.getLogger("nmexp")
 
@@ -28,7 +29,8 @@ def open_runs(
     directories: Sequence[Path], section: str | None, weights: Sequence[float] | None
 ) -> Translator:
     """Several form an ensemble, searched by a runner of the first."""
-    experiment = Experiment.stored_in(directories[0])
+    first = directories[0]
+    experiment = Experiment.stored_in(first.parent if first.name.startswith(PREFIX) else first)
     runner = experiment.runner(section)
     model = experiment.trained(experiment.resources(sealed=True), directories, weights)
     return _translator(experiment.main, runner, model)
