@@ -101,9 +101,10 @@ def decode_lines(
 
 def _check_first_line(line: str, name: str, remedy: str) -> None:
     """Two ways of saving a file that decode without an error, and give nonsense."""
-    if line.count("\0") > max(len(line) / 3, 1):
-        raise UserError(f"{name}:1: it holds NUL characters, as UTF-16 does. {remedy}")
-    if "\r" in line.rstrip("\r") and not line.endswith("\n"):
+    if sum(character < "\t" for character in line) > max(len(line) / 3, 1):
+        raise UserError(f"{name}:1: it is full of control characters, as UTF-16 does. {remedy}")
+    # One stray CR is part of its line, as it is for `wc -l`.
+    if line.rstrip("\r\n").count("\r") > line.endswith("\n"):
         raise UserError(f"{name}:1: its lines end in CR alone. Save it with LF or CRLF line ends.")
 
 

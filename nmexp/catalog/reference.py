@@ -27,9 +27,9 @@ def entry(title: str, target: Any, others: list[str]) -> Iterator[str]:
         yield from (re.sub(r"(?<!`)<[\w.]+>", r"`\g<0>`", " ".join(summary.split())), "")
     if others:
         yield from (f"Also: {', '.join(f'`{name}`' for name in others)}.", "")
-    parameters = inspect.signature(target).parameters
     keys = {k: kind for k, kind in signature_of(target).annotations.items() if k != "name"}
     if keys:
+        parameters = inspect.signature(target).parameters
         yield from ("| Key | Takes | Default |", "|---|---|---|")
         for key, kind in keys.items():
             yield f"| `{key}` | {describe(kind)} | {_default(parameters[key].default)} |"

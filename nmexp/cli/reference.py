@@ -1,4 +1,4 @@
-"""List the keys of a class, of [main] or [cluster], or of everything, in Markdown."""
+"""List the keys of a class, of [main], [sweep] or [cluster], or of everything, in Markdown."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -30,8 +30,9 @@ def _lines(name: str | None) -> Iterator[str]:
     from nmexp.catalog.reference import entries, entry, is_value
     from nmexp.experiment.main import Main
     from nmexp.jobs.cluster import Cluster
+    from nmexp.sweep.plan import Options
 
-    sections = {"main": Main, "cluster": Cluster}
+    sections = {"main": Main, "sweep": Options, "cluster": Cluster}
     if name is not None:
         yield from entry(f"[{name}]", sections[name], []) if name in sections else entries([name])
         return

@@ -5,8 +5,6 @@ import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
-from itertools import islice
 from pathlib import Path
 
 from nmexp.data.text import Reader
@@ -15,8 +13,13 @@ from nmexp.files import MAX_LINE_CHARACTERS
 from nmexp.ranges import PositiveInt
 
 _QUOTED = re.compile(r'"([^"]|"")*+"')
+_SPREADSHEET_QUOTES = (
+    "a spreadsheet's quotes are read as text. To remove them, use column_separated_reader with "
+    'quotechar=""".'
+)
 
 log = logging.getLogger("nmexp")
+_warned: set[tuple[Path, str]] = set()  # A file is read several times.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,9 +50,9 @@ class ColumnReader(Reader):
 
     def lines(self, path: Path) -> Iterator[str]:
         first: tuple[int, int] | None = None  # the first row's line and width
-        for number, line in islice(enumerate(super().lines(path), 1), self.contains_header, None):
+        for number, line in enumerate(super().lines(path), 1):
             if not line.strip():
-                yield ""
+                yield from [""] if first or not self.contains_header else []
                 continue
             cells = self._cells(line, f"{path}:{number}")
             if len(cells) < self.column:
@@ -58,17 +61,27 @@ class ColumnReader(Reader):
                     f"{len(cells)} when split at {self.delimiter!r}. Mend or remove the row, or "
                     "give a column_separated_reader the file's delimiter."
                 )
-            first = first or (number, len(cells))
-            if any(cells[first[1] :]):
-                raise UserError(
-                    f"{path}:{number}: the row has {len(cells)} cells, but line {first[0]} has "
-                    f"{first[1]}, so its columns may have shifted. Remove the stray "
-                    f"{self.delimiter!r}, or put straight double quotes around its cell."
-                )
+            if first is None:
+                first = number, len(cells)
+                if self.contains_header:
+                    continue
+            if "".join(cells[first[1] :]).strip():
+                self._report_shift(path, number, len(cells), first)
             cell = cells[self.column - 1].strip(" ")
             if self.quotechar is None and '""' in cell and _QUOTED.fullmatch(cell):
-                _warn_of_quotes(path)
+                _warn_once(path, number, _SPREADSHEET_QUOTES)
             yield cell
+
+    def _report_shift(self, path: Path, number: int, cells: int, first: tuple[int, int]) -> None:
+        """Tab-separated corpora may have optional columns, but a CSV file is a rectangle."""
+        if self.quotechar is None:
+            cause = f"it has more cells than line {first[0]}. Check for a stray {self.delimiter!r}."
+            _warn_once(path, number, cause)
+            return
+        raise UserError(
+            f"{path}:{number}: the row has {cells} cells, but line {first[0]} has {first[1]}. Put "
+            f"straight quotes around a cell that holds {self.delimiter!r}."
+        )
 
     def _cells(self, line: str, place: str) -> list[str]:
         if self.quotechar is None or self.quotechar not in line:
@@ -91,13 +104,10 @@ class ColumnReader(Reader):
             ) from None
 
 
-@cache
-def _warn_of_quotes(path: Path) -> None:
-    log.warning(
-        "%s has cells in a spreadsheet's quotes, which are read as text. To remove them, use "
-        'column_separated_reader with quotechar=""".',
-        path,
-    )
+def _warn_once(path: Path, number: int, cause: str) -> None:
+    if (path, cause) not in _warned:
+        _warned.add((path, cause))
+        log.warning("%s:%d, and perhaps later rows: %s", path, number, cause)
 
 
 def csv_reader(

@@ -17,6 +17,7 @@ class FoldReader(Reader):
     fold: PositiveInt
     folds: PositiveInt
     rest: bool = False
+    seed: int = 0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -31,6 +32,6 @@ class FoldReader(Reader):
 
     def _folds_of_lines(self) -> Iterator[int]:
         # Corpora can have a rhythm: Multi30k's long and short sentences alternate.
-        draws = random.Random(0)
+        draws = random.Random(self.seed)
         while True:
             yield from sorted(range(1, self.folds + 1), key=lambda _: draws.random())

@@ -10,11 +10,16 @@ from pathlib import Path
 import numpy as np
 
 from nmexp.data.dataset import Dataset
+from nmexp.data.text import Reader
 from nmexp.errors import UserError
-from nmexp.files import read_lines, writing_text
+from nmexp.files import SAVE_AS_UTF8, read_lines, writing_text
 
 SPLITS, SIDES = ("train", "val", "test"), ("source", "target")
 FEWEST_SENTENCES, MOST_HELD_OUT = 40, 2000
+
+
+class _Utf8Reader(Reader):
+    remedy = SAVE_AS_UTF8
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,8 @@ def split_corpus(source: Path, target: Path, folder: Path) -> Measures:
             if all(map(str.strip, pair)):
                 yield zlib.crc32(" ".join(pair[0].casefold().split()).encode()), pair
 
-    Dataset(name="corpus", series=SIDES, data=[str(source), str(target)]).count_lines()
+    texts = [(str(path), _Utf8Reader()) for path in (source, target)]
+    Dataset(name="corpus", series=SIDES, data=texts).count_lines()
     keys = np.unique(array("I", (key for key, _ in pairs())))
     if len(keys) < FEWEST_SENTENCES:
         raise UserError(

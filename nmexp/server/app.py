@@ -106,6 +106,7 @@ def serve(translators: Mapping[str, Translator], listener: socket.socket) -> Non
         application(translators, hosts),
         log_level="warning",
         access_log=False,
+        timeout_graceful_shutdown=10,
         limit_concurrency=MAX_CONNECTIONS,
     )
     log.info("Serving %s at http://%s:%d/", ", ".join(translators), host, port)

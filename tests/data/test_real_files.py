@@ -48,6 +48,8 @@ def test_marks_and_line_ends_change_nothing(write, save):
         (TEXT.replace("\n", "\r").encode(), "end in CR alone"),
         ("A dog.\r\nYes\r\n".encode("utf-16-le"), "as UTF-16 does"),
         ("A dog.\r\nYes\r\n".encode("utf-16-be"), "as UTF-16 does"),
+        ("Привет мир\nПока\n".encode("utf-16-le"), "as UTF-16 does"),
+        (b"A dog.\rA cat.\rA man.\n", "end in CR alone"),
         (TEXT.encode("cp1252"), "0xfc is not valid utf-8"),
         (gzip.compress(TEXT.encode()), "It is gzip"),
     ],
@@ -66,6 +68,12 @@ def test_a_table_may_have_a_header_blank_rows_and_stray_spaces(write):
 def test_a_row_whose_columns_have_shifted_is_refused(write):
     with pytest.raises(UserError, match="table:2: the row has 3 cells, but line 1 has 2"):
         list(csv_reader(2).lines(write("table", "Hi,Hallo\nYes, please,Ja bitte\n")))
+
+
+def test_the_header_sets_the_width_and_a_tab_too_many_is_a_warning(write, caplog):
+    path = write("table", "\nen\tde\na\tb\tnote\nc\td\t \n")
+    assert list(tsv_reader(2, contains_header=True).lines(path)) == ["b", "d"]
+    assert "table:3" in caplog.text and len(caplog.records) == 1
 
 
 def test_a_spreadsheets_quotes_in_a_tab_separated_file_are_pointed_out(write, caplog):

@@ -58,7 +58,8 @@ def test_each_of_many_clients_gets_its_own_translations(port, wanted):
         list(clients.map(client, range(400)))
 
 
-def test_health_tokens_and_blank_sentences(port, wanted):
+def test_the_page_health_tokens_and_blank_sentences(port, wanted):
+    assert [ask(port, "GET", path)[0] for path in ("/", "/page.js", "/page.css")] == [200] * 3
     health = json.loads(ask(port, "GET", "/health")[1])
     assert health == {"status": "ok", "inputs": ["source"], "outputs": list(RUNNERS)}
     body = json.dumps({"source": [wanted["source"][0].split(), ""]})
