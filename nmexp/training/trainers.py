@@ -67,7 +67,8 @@ class Trainer:
                 return fnmatchcase(key, part)
             return key.startswith(tuple(f"{each.name}/" for each in part.with_inner_parts()))
 
-        if any(map(owns, self.frozen)) or not key.startswith(tuple(self.var_scopes or [""])):
+        is_in_scope = any(owns(f"{scope}*") for scope in self.var_scopes or [""])
+        if any(map(owns, self.frozen)) or not is_in_scope:
             return None
         return next((own for part, own in self.part_optimizers if owns(part)), self.optimizer)
 
