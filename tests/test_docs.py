@@ -53,7 +53,7 @@ def test_the_tutorial_runs(tmp_path):
     run_script("".join(rest), tmp_path)
     assert len(toy.lines_of(tmp_path / "beam.txt")) == 10
     assert len(list(tmp_path.glob("first/ablation/cells/*/results.json"))) == 4
-    assert (tmp_path / "first/ablation/report/index.html").exists()
+    assert (tmp_path / "first/ablation/report/report.html").exists()
 
 
 def test_the_reference_is_what_the_signatures_say(capsys):

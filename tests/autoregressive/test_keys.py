@@ -184,7 +184,8 @@ def test_a_recurrent_decoders_first_state(random_model, kind):
     if kind == "linear":
         dense = network.layers[runner.decoder].first_state.projection.linears[0]
         expected = 1 / (1 + np.exp(-expected @ dense.kernel.numpy() - dense.bias.numpy()))
-    np.testing.assert_allclose(output(runner.decoder, network).first_state[0], expected, atol=1e-5)
+    state = network.layers[runner.decoder].start(output(runner.decoder, network), 2)
+    np.testing.assert_allclose(state.cells[0][0][0], expected, atol=1e-5)
 
 
 @pytest.mark.parametrize(

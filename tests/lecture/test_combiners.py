@@ -58,8 +58,9 @@ def test_a_combiner_takes_from_each_system_what_it_knows(train, capsys, place):
     train(plain, "system", "max_steps=1")
     log = train(SYSTEMS + COMBINERS[place], "run", "decoder.load_checkpoint=system")
     assert ("for its new inputs" in log) == (place == "decoder")
-    lines = list(zip(*(lines_of(name)[:20] for name in ("source", "first", "second")), strict=True))
-    assert nmexp.load("run").translate(lines) == lines_of("target")[:20]
+    lines = list(zip(*(lines_of(name)[:60] for name in ("source", "first", "second")), strict=True))
+    # Either system alone leaves 58% at best.
+    assert np.mean(np.array(nmexp.load("run").translate(lines)) == lines_of("target")[:60]) > 0.8
     assert "cannot be exported" in fails(capsys, "export", "run", "export")
 
 

@@ -129,7 +129,7 @@ def test_the_budget_and_the_folder_do_not_name_the_derived_file(tmp_path, write)
 
 
 def test_long_lines_are_segmented_a_few_at_a_time(tmp_path, monkeypatch):
-    monkeypatch.setattr(numbering, "CHARACTERS_AT_ONCE", 8)
+    monkeypatch.setattr("nmexp.data.vocabulary.CHARACTERS_AT_ONCE", 8)
     write_lines(tmp_path / "words", WordList.format("abc"))
     lines = iter(["a b c", "c b a", "", "b"])
     assert next(WordList(tmp_path / "words").segment(lines)) == ["a", "b", "c"]

@@ -105,7 +105,7 @@ def test_tokenisers_and_case(compared, reference, hypothesis, options, settings)
         ("-r ref hyp --metrics bleu,chfr", "Did you mean chrF?"),
         ("-r ref hyp --json hyp", "is an input"),
         ("-r ref hyp --json link", "is an input"),
-        ("-r ref hyp --json .", "it is a folder"),
+        ("-r ref hyp --json .", ". is a folder"),
         ("-r ref hyp --json ref/out.json", "is a file, not a folder"),
     ],
 )

@@ -113,7 +113,8 @@ def test_cells_never_mix_two_trainings_or_a_run_with_other_data(sweep_file, list
     assert listed(ini)["only"][0] == "decode"
     succeeds(capsys, "sweep", ini, "-s", "inspected_sentences=0")
     assert listed(ini, "-s", "inspected_sentences=0")["only"][0] == "finished"
-    Path("run/variables.data.best").write_text("variables.data.last")
+    earliest = min(Path("run").glob("variables.data.?"), key=lambda path: Checkpoint(path).step)
+    Path("run/variables.data.best").write_text(earliest.name)
     assert listed(ini, "-s", "inspected_sentences=0")["only"][0] == "decode"
 
     assert "trained alike" in fails(capsys, "sweep", ini, "-s", 'sweep.trained=["run", "run"]')
