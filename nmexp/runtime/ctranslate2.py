@@ -13,7 +13,7 @@ from nmexp.runtime.engine import Found, Sentence, ThreadWorkers, in_batches
 from nmexp.runtime.stepwise import FEATURE_NAMES, Limit
 from nmexp.search.stepwise import BeamSettings, Ended, Outcome
 
-BATCH_TOKENS = 2500  # counted once for each hypothesis
+BATCH_TOKENS = 800  # counted once for each hypothesis
 POSITIONS = 4096  # The library looks them up in a table.
 
 

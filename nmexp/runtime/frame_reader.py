@@ -14,12 +14,16 @@ from nmexp.runtime.engine import Result, Sentence, Workers, in_batches
 from nmexp.search.frames import Classes, Floats, Frames, Reach, log_softmax
 from nmexp.search.tuners import Example
 
+SMALLEST_SHARE = 32  # tokens
+
 
 class Backend(Workers, ABC):
     batch_tokens: int
     """How many source tokens make an efficient batch."""
     batch_logits = 20_000_000
     """How many logits a batch may have. They are its largest tensor by far."""
+    shares = 1
+    """Into how many batches a few sentences are cut, so that no worker is idle."""
 
     @abstractmethod
     def run(self, sources: Sequence[Ids], read: Callable[[Floats], Result]) -> Result:
@@ -100,4 +104,7 @@ class FrameReader:
     ) -> list[Result]:
         affordable = self.backend.batch_logits // (self.split_factor * len(self.target))
         tokens = min(self.backend.batch_tokens, affordable)
+        if self.backend.shares > 1:
+            share = sum(len(sentence[0]) for sentence in sentences) // self.backend.shares
+            tokens = min(tokens, max(share, SMALLEST_SHARE))
         return in_batches(work, self.fields, sentences, self.backend, tokens, self.batch_size)

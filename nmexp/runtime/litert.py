@@ -54,6 +54,7 @@ class LiteBackend(Backend):
     def __init__(self, path: Path, threads: int | None = None) -> None:
         self.path = path
         self._threads = usable_cores(threads or DEFAULT_MAX_THREADS)
+        self.shares = 2 * self._threads - 1
         self._start()
 
     def _start(self) -> None:
