@@ -14,7 +14,7 @@ from nmexp.files import write_lines
 from nmexp.lm.estimate import estimate
 from nmexp.lm.model import NgramModel
 from nmexp.runtime.ctc import WeightedSearch
-from nmexp.search import Perceptron
+from nmexp.search import PlateauSearch
 from nmexp.search.features import DEFAULT_PRUNE_MARGIN, default_features
 from nmexp.search.frames import Floats
 
@@ -36,7 +36,7 @@ def prepare(data: Path) -> None:
     # pyctcdecode scores whole words, so it gets the same model with each piece as a word.
     pieces = validation.subwords.encode(stored_output.german_text(data))
     estimate(([f"w{token}." for token in ids] for ids in pieces), NUMBERED_ARPA)
-    tuned = Perceptron().tune(beam, validation.examples, validation.bleu)
+    tuned = PlateauSearch().tune(beam, validation.examples, validation.judge)
     write_lines(WEIGHTS, [json.dumps(tuned.weights)])
 
 

@@ -7,7 +7,7 @@ import argparse
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +18,20 @@ from sentencepiece import SentencePieceProcessor
 from nmexp.files import read_lines
 from nmexp.lm.estimate import estimate
 from nmexp.lm.model import NgramModel
+from nmexp.lm.words import listing_of
 from nmexp.runtime.ctc import GreedySearch
-from nmexp.search import BlankRatio, Feature, MeanLanguageModel, Perceptron, TrailingBlanks
+from nmexp.search import (
+    BlankRatio,
+    Feature,
+    MeanLanguageModel,
+    Perceptron,
+    PlateauSearch,
+    TrailingBlanks,
+)
 from nmexp.search.beam import BeamSearch
 from nmexp.search.features import default_features
 from nmexp.search.frames import Classes, Reach, log_softmax
+from nmexp.search.references import References
 from nmexp.search.tuners import Example
 
 BLANK = 0  # the class of <pad>
@@ -36,10 +45,13 @@ class Split:
     references: list[str]
     subwords: SentencePieceProcessor
 
+    @cached_property
+    def judge(self) -> References:
+        return References(self.references, lambda ids: self.subwords.decode(list(ids)), BLEU())
+
     def bleu(self, indices: Sequence[int], translations: Sequence[Sequence[int]]) -> float:
         """Cased sacreBLEU of some examples' translations, given as token ids."""
-        texts = [self.subwords.decode(list(tokens)) for tokens in translations]
-        return BLEU().corpus_score(texts, [[self.references[index] for index in indices]]).score
+        return self.judge.bleu(indices, translations)
 
     def search_bleu(self, search: BeamSearch, weights: Sequence[float]) -> float:
         best = [search.search(example.frames, weights)[0].tokens for example in self.examples]
@@ -79,12 +91,15 @@ def load_split(data: Path, name: str, width: int = 20) -> Split:
     subwords = load_subwords(data)
     references = lines_of(data, f"multi30k/{name}.de")
     classes, examples = classes_of(subwords), []
-    for log_probabilities, text in zip(load_log_probabilities(data, name), references, strict=True):
+    sides = load_log_probabilities(data, name), lines_of(data, f"multi30k/{name}.en"), references
+    for log_probabilities, source, text in zip(*sides, strict=True):
         frames = classes.frames(
             log_probabilities, len(log_probabilities) // SPLIT_FACTOR, Reach(width)
         )
         reference = np.array(subwords.encode(text), np.int32)
-        examples.append(Example(frames, reference, log_probabilities[:, reference]))
+        examples.append(
+            Example(frames._replace(source=source), reference, log_probabilities[:, reference])
+        )
     return Split(examples, references, subwords)
 
 
@@ -92,6 +107,7 @@ def build_language_model(data: Path, arpa: Path, prune: Sequence[int] = ()) -> N
     """A 5-gram model of the pieces of `train.de` and `mono.de`."""
     subwords = load_subwords(data)
     estimate((subwords.encode(line, out_type=str) for line in german_text(data)), arpa, prune=prune)
+    arpa.with_suffix(".words").write_bytes(listing_of(german_text(data)))
     return NgramModel(arpa)
 
 
@@ -103,6 +119,7 @@ def build_search(
         tokens=[subwords.id_to_piece(token) for token in range(len(subwords))],
         split_factor=SPLIT_FACTOR,
         open_language_model=lambda _: model,
+        word_list_of=lambda _: model.path.with_suffix(".words"),
         **settings,
     )
 
@@ -118,8 +135,8 @@ def main() -> None:
     names = ["val"] if arguments.val_only else ["val", "test2016"]
     splits = [load_split(arguments.data, name) for name in names]
     validation = splits[0]
-    with tempfile.TemporaryDirectory() as folder:
-        model = build_language_model(arguments.data, Path(folder, "lm.arpa"), arguments.prune)
+    folder = tempfile.TemporaryDirectory()
+    model = build_language_model(arguments.data, Path(folder.name, "lm.arpa"), arguments.prune)
 
     def report(label: str, cells: Sequence[str], weights: Sequence[float] = ()) -> None:
         listed = ", ".join(f"{weight:.3f}" for weight in weights)
@@ -130,15 +147,15 @@ def main() -> None:
 
     report("BLEU, beam 10", names)
     report("greedy", [f"{split.greedy_bleu():.2f}" for split in splits])
-    for label, features, divide_by_frames in [
-        ("CTC score alone", (), False),
-        ("thesis's features", THESIS_FEATURES, True),
-        ("default features", default_features(with_language_model=True), False),
+    for label, features, divide_by_frames, tuner in [
+        ("CTC score alone", (), False, Perceptron()),
+        ("thesis's features", THESIS_FEATURES, True, Perceptron()),
+        ("the defaults", default_features(True, with_its_text=True), False, PlateauSearch()),
     ]:
         build = partial(
             build_search, validation.subwords, model, features, divide_by_frames=divide_by_frames
         )
-        weights = Perceptron().tune(build(), validation.examples, validation.bleu).weights
+        weights = tuner.tune(build(), validation.examples, validation.judge).weights
         report(label, scores(build(), weights), weights)
         for margin in arguments.margins:
             report(f"  margin {margin:g}", scores(build(prune_margin=margin), weights))

@@ -174,8 +174,8 @@ def parse_versioned(text: str, path: Path, version: int) -> dict[str, Any]:
         found = content["format"]
     except (ValueError, KeyError, TypeError):
         raise UserError(f"{path}: the file is damaged. Restore it from a copy.") from None
-    if found != version:
+    if found not in range(1, version + 1):
         raise UserError(
-            f"{path}: has format {found}, but this nmexp reads format {version}. Upgrade nmexp."
+            f"{path}: has format {found}, but this nmexp reads up to {version}. Upgrade nmexp."
         )
     return dict(content)

@@ -69,8 +69,8 @@ TARGETS: dict[str, list[str]] = {
         f"search:{name}": [f"search.{name}"]
         for name in (
             *("SummedLanguageModel", "TokenCount", "MeanLanguageModel", "BlankRatio"),
-            *("TrailingBlanks", "LengthError", "Repetitions"),
-            *("Perceptron", "GridSearch", "RandomSearch"),
+            *("TrailingBlanks", "LengthError", "Repetitions", "NonWords"),
+            *("PlateauSearch", "Perceptron", "GridSearch", "RandomSearch"),
         )
     },
 }

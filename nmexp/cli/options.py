@@ -32,6 +32,15 @@ def add_experiment(parser: ArgumentParser) -> None:
     )
 
 
+def add_glossary(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--glossary",
+        type=Path,
+        metavar="FILE",
+        help="on each line a source term, a tab, and the term that its translation must have",
+    )
+
+
 def experiment_config(options: Namespace, *, unused_variables_ok: bool = False) -> "Config":
     from nmexp.catalog import CATALOG
     from nmexp.config import read_config

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nmexp.cli.options import add_glossary
 from nmexp.errors import UserError
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--runner", action="append", default=[], metavar="SECTION", help="repeatable (default: all)"
     )
+    add_glossary(parser)
     parser.add_argument("--host", default="127.0.0.1", help="(default: %(default)s)")
     parser.add_argument("--port", type=int, default=5000, help="0 takes a free one (default: 5000)")
 
@@ -26,7 +28,12 @@ def run(options: Namespace) -> None:
     from nmexp.server.app import listen, serve
 
     with listen(options.host, options.port) as listener:
-        serve(_translators(options.directory, options.runner), listener)
+        translators = _translators(options.directory, options.runner)
+        if options.glossary:
+            translators = {
+                n: each.with_glossary(options.glossary) for n, each in translators.items()
+            }
+        serve(translators, listener)
 
 
 def _translators(directory: Path, sections: list[str]) -> dict[str, "Translator"]:

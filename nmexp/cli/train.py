@@ -22,7 +22,7 @@ def run(options: Namespace) -> None:
         from nmexp.experiment.experiment import Experiment
         from nmexp.experiment.train import train
 
-        experiment = Experiment.to_train(experiment_config(options))
+        experiment = Experiment.to_train(experiment_config(options), afresh=options.overwrite)
         report = partial(print_results, examples=3)
         train(
             experiment, interruptions, report, overwrite=options.overwrite, only_begin=options.init

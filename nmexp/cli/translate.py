@@ -10,6 +10,7 @@ from queue import Queue
 from threading import Thread
 from typing import TYPE_CHECKING
 
+from nmexp.cli.options import add_glossary
 from nmexp.errors import UserError
 from nmexp.files import decode_lines
 
@@ -28,12 +29,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--runner", metavar="SECTION", help="(default: the last runner)")
     parser.add_argument("--weights", type=float, nargs="+", metavar="W", help="one for each run")
+    add_glossary(parser)
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument(
         "--n-best",
         type=int,
         metavar="N",
         help="print each line's N best translations as JSON, with scores and features",
+    )
+    kind.add_argument(
+        "--words",
+        action="store_true",
+        help="print JSON with each word's confidence and the source word that it comes from",
     )
     kind.add_argument(
         "--score",
@@ -47,13 +54,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from nmexp import load
-    from nmexp.runtime.translator import WINDOW_LINES, n_best_line
+    from nmexp.runtime.translator import WINDOW_LINES, aligned_line, n_best_line
 
-    if options.attention and options.n_best is not None:
-        raise UserError("Give either --attention or --n-best.")
+    if options.attention and (options.n_best is not None or options.words):
+        raise UserError("Give only one of --attention, --n-best and --words.")
+    if options.glossary and (options.attention or options.score):
+        raise UserError("--score and --attention show the raw model, so they take no --glossary.")
     if sys.stdin is None:
         raise UserError("Standard input is closed. Give the sentences there.")
-    translator = load(options.directory, options.runner, options.weights)
+    translator = load(options.directory, options.runner, options.weights, options.glossary)
     if not options.score:
         translator.check_translates()
     # A stream of its own: Python aborts at exit if a thread is still reading sys.stdin.
@@ -64,6 +73,8 @@ def run(options: Namespace) -> None:
     results: Iterable[Iterable[str]]
     if options.score or options.attention:
         results = _scored(translator, windows, options)
+    elif options.words:
+        results = (map(aligned_line, window) for window in translator.align_windows(windows))
     elif options.n_best is None:
         results = translator.translate_windows(windows)
     else:

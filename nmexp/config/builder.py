@@ -1,7 +1,8 @@
 """Building sections into objects, each once, and noting every mistake on the way."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from nmexp.config.catalog import Resolve
 from nmexp.config.document import CLASS, DEFAULT, EXTENDS, MAIN, Document, Entry
@@ -14,6 +15,8 @@ from nmexp.config.values import Broken, Reference, Symbol, render, walk
 from nmexp.config.variables import Evaluator
 from nmexp.errors import SettingError, suggest
 
+Complete = Callable[[Target, dict[str, Any]], dict[str, Any]]
+
 
 class Builder:
     def __init__(
@@ -23,6 +26,7 @@ class Builder:
         self.objects: dict[str, object] = {}
         self.mistakes: dict[str, list[Mistake]] = {}  # Of every section visited.
         self.followed_every_value = True
+        self.complete: Complete = lambda target, keys: keys
         self._document = document
         self._evaluator = evaluator
         self._resolve = resolve
@@ -147,7 +151,7 @@ class Builder:
     def _construct(self, name: str, target: Target, arguments: dict[str, object]) -> None:
         section = self._document.sections[name]
         try:
-            self.objects[name] = target(**arguments)
+            self.objects[name] = target(**self.complete(target, arguments))
         except SettingError as error:
             self._note(name, [section.place_of(key).mistake(why) for key, why in error.problems])
         except (Exception, SystemExit) as error:

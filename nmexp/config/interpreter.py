@@ -8,13 +8,13 @@ from types import MappingProxyType, ModuleType
 from typing import TypeVar, cast
 
 from nmexp.config import inheritance
-from nmexp.config.builder import Builder, no_such_section
+from nmexp.config.builder import Builder, Complete, no_such_section
 from nmexp.config.catalog import Catalog, Importer
 from nmexp.config.document import CLASS, DEFAULT, MAIN, VARS, Document, is_of_sweep
 from nmexp.config.dump import dump
-from nmexp.config.mistakes import ConfigError, Mistake, Place, in_reading_order
+from nmexp.config.mistakes import ConfigError, Invalid, Mistake, Place, in_reading_order
 from nmexp.config.overrides import read_overrides
-from nmexp.config.values import Reference, walk
+from nmexp.config.values import Loose, Reference, walk
 from nmexp.config.variables import PINNED_TIME, Evaluator
 from nmexp.errors import suggest
 
@@ -87,6 +87,18 @@ class Config:
         visited = self._builder.mistakes.keys()
         evaluated = [*self._evaluator.values, *self._evaluator.failures]
         return self._evaluator.variables_used_by(key for key in evaluated if key[0] in visited)
+
+    def peek(self, key: str) -> object:
+        """Return a plain value of `[main]` before anything is built, or None if it is wrong."""
+        try:
+            value = self._document.entry(MAIN, key) and self._evaluator.value(MAIN, key)
+        except (Invalid, ConfigError):
+            return None
+        return value.text if isinstance(value, Loose) else value
+
+    def complete_keys(self, complete: Complete) -> None:
+        """Let a function add to the keys of each section, just before it is built."""
+        self._builder.complete = complete
 
     def environment_of(self, key: str) -> dict[str, str]:
         """The environment in which TIME and this key of `[main]` get the same values again."""

@@ -12,7 +12,8 @@ from nmexp.data.batching import BatchingScheme
 from nmexp.data.derivations import Derivation, EachSentence, LinesOf, WholeDataset
 from nmexp.data.derived import DerivedFiles
 from nmexp.data.processors.preprocessor import Preprocessor, Process
-from nmexp.data.text import Recipe, Text, TextSetting, as_text, combined
+from nmexp.data.processors.tags import LanguageTag
+from nmexp.data.text import Reader, Recipe, Text, TextSetting, as_text, combined
 from nmexp.data.writers import UTF8_WRITER, Writer
 from nmexp.errors import SettingError, UserError, require, suggest
 from nmexp.files import user_path
@@ -99,6 +100,13 @@ class Dataset:
             derivation = self._derivations.get(name)
             found += self.sources_of(derivation.sources) if derivation else [name]
         return list(dict.fromkeys(found))
+
+    def is_plain(self, series: str) -> bool:
+        """Return whether the series is the text as people wrote it, but for a language tag."""
+        if derivation := self._derivations.get(series):
+            is_tagged = isinstance(derivation.function, LanguageTag)
+            return is_tagged and self.is_plain(derivation.sources[0])
+        return type(self.texts[series].reader).tokenize is Reader.tokenize
 
     def recipe(self, series: str) -> Recipe:
         if series in self.texts:

@@ -2,8 +2,9 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from unicodedata import normalize
 
@@ -80,6 +81,17 @@ class Vocabulary(ABC):
     def decode(self, ids: Sequence[int]) -> str:
         """Always a single line."""
 
+    def ends(self, ids: Sequence[int]) -> list[int]:
+        """Return the length of the decoded text up to and including each token."""
+        lengths = [len(self.decode(ids[:end])) for end in range(len(ids), 0, -1)]
+        # The first bytes of a character decode to more than the whole character does.
+        return list(accumulate(lengths, min))[::-1]
+
+    @property
+    def for_unseen(self) -> Set[int]:
+        """The tokens that stand for characters which the training text did not have."""
+        return {self.unknown}
+
     def segment(self, lines: Iterable[str]) -> Iterator[list[str]]:
         token_of = self.tokens.__getitem__
         return (list(map(token_of, ids)) for chunk in _chunks(lines) for ids in self.encode(chunk))
@@ -114,6 +126,11 @@ class Subwords(Vocabulary):
         self.tokens = model.id_to_piece(ids)
         self.start, self.end, self.unknown = model.bos_id(), model.eos_id(), model.unk_id()
         self.control = [index for index, is_one in enumerate(model.is_control(ids)) if is_one]
+
+    @cached_property
+    def for_unseen(self) -> Set[int]:
+        spelt = (index for index, token in enumerate(self.tokens) if token.startswith("<0x"))
+        return {self.unknown, *filter(self._model.is_byte, spelt)}
 
     def encode(self, lines: Sequence[str]) -> list[list[int]]:
         if len(lines) < 100:  # The library's threads cost more to start than a few lines take.

@@ -19,7 +19,7 @@ from nmexp.records import CURVES, RESULTS
 from nmexp.training.best import FINAL, LAST, PREFIX, PREVIOUS
 from nmexp.training.state import latest_whole
 
-FORMAT = 1
+FORMAT = 2
 MARKER, EXPERIMENT, LOG = "run.json", "experiment.ini", "experiment.log"
 TRANSLATIONS = "translations"
 OWN_FILES = (
@@ -54,6 +54,11 @@ class RunDirectory:
                 "that nmexp-train wrote, which is [main] output."
             )
         read_versioned(self.path / MARKER, FORMAT)
+
+    def format(self) -> int:
+        """Return the version that the run was begun with, or the newest if there is no run."""
+        marker = self.path / MARKER
+        return int(read_versioned(marker, FORMAT)["format"]) if marker.is_file() else FORMAT
 
     def derived(self, *, sealed: bool = False) -> DerivedFiles:
         return DerivedFiles(self.path / "derived", sealed)
@@ -118,9 +123,9 @@ class RunDirectory:
             and stored.read_text("utf-8", "surrogateescape").strip() == resolved.strip()
         )
 
-    def describe(self, original: bytes, resolved: str, output: str) -> None:
+    def describe(self, original: bytes, resolved: str, output: str, version: int) -> None:
         """`output` is the directory as the INI file spells it."""
-        write_versioned(self.path / MARKER, FORMAT, {"output": output})
+        write_versioned(self.path / MARKER, version, {"output": output})
         with written_aside(self.path / "original.ini") as copy:
             copy.write_bytes(original)
         write_lines(self.path / EXPERIMENT, [resolved.rstrip()])

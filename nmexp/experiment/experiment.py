@@ -14,13 +14,15 @@ from nmexp.data.derived import DerivedFiles
 from nmexp.data.workspace import Workspace
 from nmexp.errors import UserError
 from nmexp.experiment import checks, file_checks
-from nmexp.experiment.directory import EXPERIMENT, MARKER, RunDirectory
+from nmexp.experiment.directory import EXPERIMENT, FORMAT, MARKER, RunDirectory
+from nmexp.experiment.first_release import with_first_defaults
 from nmexp.experiment.main import DatasetsMain, Main
 from nmexp.experiment.processing import check_same_preprocessing
 from nmexp.files import user_path, why_unwritable
 from nmexp.jobs.cluster import Cluster
 from nmexp.network.checkpoint import Checkpoint
 from nmexp.runners.models import Ensemble, TrainedModel, Voter
+from nmexp.runners.plain_text import ExperimentText
 from nmexp.runners.resources import Resources
 from nmexp.runners.runner import TranslatingRunner
 from nmexp.runners.xent_runner import XentRunner
@@ -52,14 +54,30 @@ def build(
     return main
 
 
+def _keep_defaults(config: Config, directory_of: Callable[[str], RunDirectory]) -> int:
+    """Build the sections with the defaults of the run that exists, and return its format."""
+    output = config.peek("output")
+    if (
+        isinstance(output, str)
+        and (run := directory_of(output)).has_weights()
+        and run.format() == 1
+    ):
+        config.complete_keys(with_first_defaults)
+        return 1
+    return FORMAT
+
+
 @dataclass(frozen=True)
 class Experiment:
     config: Config
     main: Main
     directory: RunDirectory
+    format: int  # of the run directory, which decides the defaults
 
     @classmethod
-    def to_train(cls, config: Config) -> "Experiment":
+    def to_train(cls, config: Config, *, afresh: bool = False) -> "Experiment":
+        """Unless it is to be trained `afresh`, a run that exists keeps its own defaults."""
+
         def check(main: Main) -> list[Mistake]:
             directory = RunDirectory(user_path(main.output))
             return [
@@ -67,16 +85,18 @@ class Experiment:
                 *checks.in_training(config, main, directory),
             ]
 
+        version = FORMAT if afresh else _keep_defaults(config, lambda o: RunDirectory(user_path(o)))
         main = build(config, Main, check, needs_files=True)
         for warning in config.warnings:
             log.warning("%s", warning)
-        return cls(config, main, RunDirectory(user_path(main.output)))
+        return cls(config, main, RunDirectory(user_path(main.output)), version)
 
     @classmethod
     def to_run(cls, config: Config) -> "Experiment":
         """The training data need not exist."""
+        version = _keep_defaults(config, partial(RunDirectory.of, config.path))
         main = build(config, Main, lambda m: checks.in_experiment(config, m), needs_files=False)
-        return cls(config, main, RunDirectory.of(config.path, main.output))
+        return cls(config, main, RunDirectory.of(config.path, main.output), version)
 
     @classmethod
     def stored_in(cls, directory: Path, settings: Sequence[str] = ()) -> "Experiment":
@@ -120,6 +140,7 @@ class Experiment:
             main.validation_sets[-1] if main.validation_sets else None,
             main.tf_manager.num_threads,
             main.runners_batch_size,
+            ExperimentText(main.languages, main.usual_dataset, bool(main.postprocess)),
         )
 
     def trained(

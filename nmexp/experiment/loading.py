@@ -76,6 +76,7 @@ def export_run(
 
     with exporting(output, runner.name, runner.max_input_tokens) as export:
         model = experiment.trained(experiment.resources(sealed=True))
+        export.hold_text_layer(runner.text_settings(model.resources))
         if isinstance(decoder, CTCDecoder):
             assert isinstance(runner, GreedyRunner | CTCBeamSearchRunner)
             runner.backend = "int8" if int8 else runner.backend

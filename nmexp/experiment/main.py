@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from nmexp.data.batching import BatchingScheme
 from nmexp.data.dataset import Dataset
+from nmexp.data.processors.tags import language_rule
 from nmexp.errors import require
 from nmexp.metrics.averages import AverageEvaluator
 from nmexp.metrics.evaluators import BLEU, Evaluator
@@ -52,6 +53,7 @@ class Main(Plan):
     output: str
     runners: _Runners
     name: str = "main"
+    languages: tuple[str, str] | list[str] | None = None
     overwrite_output_dir: bool = False
     tf_manager: Manager = Manager()
     trainer: Trainer | MultitaskTrainer | Sequence[Trainer | MultitaskTrainer] | None = None
@@ -81,6 +83,12 @@ class Main(Plan):
             (self.initial_variables,) = self.initial_variables
         require(
             ("output", self.output.strip(), "name a directory."),
+            (
+                "languages",
+                self.languages is None or len(self.languages) == 2,
+                'name the source language and the target language, as in ["en", "de"].',
+            ),
+            *(language_rule("languages", each) for each in self.languages or ()),
             ("runners", self.runners, "name at least one runner."),
             ("runners", len(set(series)) == len(series), "each needs its own output_series."),
             ("logging_period", is_period(self.logging_period), PERIOD_RULE),

@@ -11,6 +11,7 @@ from nmexp.experiment.experiment import Experiment
 from nmexp.experiment.resuming import refusal, training_settings
 from nmexp.files import remove_abandoned, write_lines
 from nmexp.network.checkpoint import Blueprint, Checkpoint, differences
+from nmexp.parts.embedded_sequence import embedded_inputs
 from nmexp.records import RESULTS
 from nmexp.training.corpus import Corpus, Task
 from nmexp.training.encoding import PairEncoder, fed_parts
@@ -91,6 +92,9 @@ class Preparation:
         # With no lines, this only gives the run its copies of the preprocessors' files.
         for dataset in main.training_sets:
             dataset.derive(dict.fromkeys(dataset.texts, list[str]()), dataset.series, derived)
+        if self.resumed is None:
+            read = [part.data_id for part in embedded_inputs(main.decoders)]
+            self.resources.text.keep_styles(main.training_sets, read, derived)
         if self.resumed is None and for_runners:
             for runner in main.runners:
                 runner.prepare(self.resources)
@@ -164,5 +168,5 @@ def claim_directory(experiment: Experiment, *, overwrite: bool) -> Preparation:
     if not goes_on:
         directory.move_aside(path for each in main.test_datasets for _, path in each.output_paths)
     directory.remove_half_written()
-    directory.describe(original, resolved, main.output)
+    directory.describe(original, resolved, main.output, experiment.format)
     return found if goes_on else Preparation(experiment)

@@ -42,9 +42,8 @@ class RescoringRunner(TranslatingRunner):
     def __post_init__(self) -> None:
         super().__post_init__()
         require(("n_best", self.n_best <= self.candidates, "cannot exceed candidates."))
-        self.decoder, self._run = self.runner.decoder, OtherRun((self.run,))
-        self.max_input_tokens = self.max_input_tokens or self.runner.max_input_tokens
-        self.postprocess = self.postprocess or self.runner.postprocess
+        self.follow(self.runner)
+        self._run = OtherRun((self.run,))
 
     @property
     def needs_tuning(self) -> bool:
@@ -55,10 +54,12 @@ class RescoringRunner(TranslatingRunner):
         return self.runner.tokens_per_frame
 
     def input_texts(self) -> Iterator[tuple[str, Text]]:
+        yield from super().input_texts()
         yield "run", self._run
 
     def prepare(self, resources: Resources) -> None:
         self._check_rescorer()
+        super().prepare(resources)
         self.runner.prepare(resources)
 
     def _check_rescorer(self) -> None:
@@ -89,7 +90,10 @@ class RescoringRunner(TranslatingRunner):
     def _tuned_weights(self, model: Model, engine: RescoredEngine) -> Sequence[float]:
         assert isinstance(model, TrainedModel)
         resources = model.resources
-        first_pass = plain(self.runner), getattr(engine.engine, "feature_weights", None)
+        first_pass = (
+            _without_text_keys(plain(self.runner)),
+            getattr(engine.engine, "feature_weights", None),
+        )
         settings = [
             model.checkpoint.digest,
             list(map(file_digest, self._run.existing())),
@@ -109,3 +113,8 @@ class RescoringRunner(TranslatingRunner):
 
         path = resources.workspace.derived.get("weights.json", settings, [], make)
         return read_versioned(path, WEIGHTS_FORMAT)["weights"]
+
+
+def _without_text_keys(runner: dict[str, object]) -> dict[str, object]:
+    """Tuning sees the raw model."""
+    return {key: value for key, value in runner.items() if key not in ("text_layer", "glossary")}

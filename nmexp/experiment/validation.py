@@ -88,4 +88,5 @@ def _greedy(runner: TranslatingRunner) -> GreedyRunner:
         decoder=runner.decoder,
         max_input_tokens=runner.max_input_tokens,
         postprocess=runner.postprocess,
+        text_layer=False,
     )

@@ -17,6 +17,7 @@ from nmexp.lm.budget import DEFAULT_MEMORY
 from nmexp.lm.contents import is_arpa
 from nmexp.lm.estimate import check_settings, estimate
 from nmexp.lm.model import NgramModel, cache_binary, can_build_binary
+from nmexp.lm.words import listing_of
 from nmexp.ranges import NonNegativeInt
 
 
@@ -76,6 +77,15 @@ class EstimatedLanguageModel(LanguageModel):
             )
 
         return derived.get("lm.arpa", [vocabulary.digest, self.order, self.prune], texts, make)
+
+    def words(self, derived: DerivedFiles) -> Path:
+        """Return the run's sorted list of the words of the text."""
+        texts = as_texts(self.data)
+
+        def make(output: Path) -> None:
+            output.write_bytes(listing_of(line for text in texts for line in text.lines()))
+
+        return derived.get("lexicon.txt", None, texts, make)
 
 
 def load_quickly(path: Path, derived: DerivedFiles) -> NgramModel:

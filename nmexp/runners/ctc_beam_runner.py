@@ -6,12 +6,14 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, cast
 
 from nmexp.data.derived import file_digest, plain
 from nmexp.data.text import Text
+from nmexp.data.vocabulary_sources import SubwordsFile, TrainedSubwords
 from nmexp.errors import require
 from nmexp.files import read_versioned, write_versioned
-from nmexp.lm.sections import LanguageModel, LanguageModelFile
+from nmexp.lm.sections import EstimatedLanguageModel, LanguageModel, LanguageModelFile
 from nmexp.parts.ctc_decoder import CTCDecoder
 from nmexp.ranges import NonNegativeFloat, PositiveFloat, PositiveInt
 from nmexp.runners.models import BackendName, Model, TrainedModel
@@ -25,10 +27,11 @@ from nmexp.search.features import (
     Feature,
     LengthError,
     MeanLanguageModel,
+    NonWords,
     SummedLanguageModel,
     default_features,
 )
-from nmexp.search.tuners import Perceptron, Tuned, Tuner
+from nmexp.search.tuners import PlateauSearch, Tuned, Tuner
 
 log = logging.getLogger("nmexp")
 
@@ -43,7 +46,7 @@ class CTCBeamSearchRunner(TranslatingRunner):
     language_model: LanguageModel | str | None = None
     features: Sequence[Feature | type[Feature]] | None = None
     weights: Sequence[float] | None = None
-    tuner: Tuner | type[Tuner] = Perceptron
+    tuner: Tuner | type[Tuner] = PlateauSearch
     divide_by_frames: bool | None = None
     prune_margin: NonNegativeFloat | None = DEFAULT_PRUNE_MARGIN
     score_margin: PositiveFloat | None = None
@@ -53,7 +56,11 @@ class CTCBeamSearchRunner(TranslatingRunner):
         super().__post_init__()
         listed = self.features
         if listed is None:
-            listed = default_features(with_language_model=self.language_model is not None)
+            writes_pieces = isinstance(self.decoder.vocabulary, TrainedSubwords | SubwordsFile)
+            has_text = isinstance(self.language_model, EstimatedLanguageModel)
+            listed = default_features(self.language_model is not None, writes_pieces and has_text)
+            # Two weights are those of the language model and the token count.
+            listed = listed[:2] if len(self.weights or ()) == 2 else listed
         self.active_features = [each() if isinstance(each, type) else each for each in listed]
         if self.divide_by_frames is None:
             # A mean score suits a mean CTC term, and a sum a sum. Mixing them costs BLEU.
@@ -68,6 +75,11 @@ class CTCBeamSearchRunner(TranslatingRunner):
                 "features",
                 all(isinstance(source, LanguageModel | str) for source in sources),
                 "a language-model feature needs language_model=, here or in its own section.",
+            ),
+            (
+                "features",
+                all(isinstance(each, EstimatedLanguageModel) for each in self._word_sources()),
+                "search.NonWords reads a language model's text, so it needs an lm.estimate.",
             ),
             feature_rule(self.active_features),
             (
@@ -93,6 +105,10 @@ class CTCBeamSearchRunner(TranslatingRunner):
     def _features_own_models(self) -> list[object]:
         return [f.language_model for f in self.active_features if hasattr(f, "language_model")]
 
+    def _word_sources(self) -> list[Any]:
+        counting = (each for each in self.active_features if isinstance(each, NonWords))
+        return [each.language_model or self.language_model for each in counting]
+
     def model_named(self, own: object) -> LanguageModel:
         """A feature's own language model, or else the runner's."""
         source = own or self.language_model
@@ -102,11 +118,15 @@ class CTCBeamSearchRunner(TranslatingRunner):
         return [self.model_named(own) for own in self._features_own_models()]
 
     def input_texts(self) -> Iterator[tuple[str, Text]]:
+        yield from super().input_texts()
         for source in dict.fromkeys([self.language_model, *self._features_own_models()]):
             if isinstance(source, str):
                 yield "language_model", Text((source,))
 
     def prepare(self, resources: Resources) -> None:
+        super().prepare(resources)
+        for source in self._word_sources():
+            source.words(resources.workspace.derived)
         for source in self._language_models():
             resources.language_model(source, self.decoder)
 
@@ -122,6 +142,9 @@ class CTCBeamSearchRunner(TranslatingRunner):
             split_factor=self.decoder.encoder.states_per_token,
             open_language_model=lambda own: resources.language_model(
                 self.model_named(own), self.decoder
+            ),
+            word_list_of=lambda own: cast(EstimatedLanguageModel, self.model_named(own)).words(
+                resources.workspace.derived
             ),
             beam_size=self.beam_size,
             divide_by_frames=bool(self.divide_by_frames),
@@ -174,7 +197,7 @@ class CTCBeamSearchRunner(TranslatingRunner):
         reader = model.reader(self.decoder, self.backend)
         tuning = TuningSet.of(self, CTCEngine(reader, GreedySearch()), model.resources)
         examples = reader.examples(tuning.sources, tuning.labels, beam.reach)
-        return tuner.tune(beam, examples, tuning.bleu_at)
+        return tuner.tune(beam, examples, tuning.judge)
 
 
 def _identity(section: Feature | Tuner) -> object:

@@ -16,7 +16,9 @@ from nmexp.lm.sections import LanguageModel, load_quickly
 from nmexp.parts.ctc_decoder import CTCDecoder
 from nmexp.parts.embedded_sequence import embedded_inputs
 from nmexp.parts.part import Part
+from nmexp.runners.plain_text import ExperimentText, kept_style
 from nmexp.runtime.frame_reader import Backend, FrameReader
+from nmexp.text.style import Style
 
 
 @dataclass
@@ -25,6 +27,7 @@ class Resources:
     validation: Dataset | None
     threads: int | None = None
     batch_size: int | None = None
+    text: ExperimentText = ExperimentText()
     _language_models: dict[Path, NgramModel] = field(default_factory=dict)
 
     def fields(self, part: Part) -> list[Field]:
@@ -57,6 +60,13 @@ class Resources:
 
     def tuning_set(self) -> Sequence[dict[str, str]]:
         return [json.loads(line) for line in read_lines(self.tuning_file())]
+
+    def style(self, series: str) -> Style:
+        """A run of format 1 has not measured its training text, so its validation set serves."""
+        if (kept := kept_style(self.workspace.derived, series)) is not None:
+            return kept
+        rows = self.tuning_set() if self.validation else []
+        return self.text.measure([row.get(series, "") for row in rows])
 
     def language_model_file(self, source: LanguageModel, decoder: CTCDecoder) -> Path:
         return source.file(self.workspace.derived, self.workspace.vocabulary(decoder.vocabulary))

@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from nmexp.data.processors.editops import Postprocess
-from nmexp.data.text import Text
+from nmexp.data.text import Text, as_text
 from nmexp.errors import UserError, require
+from nmexp.files import read_versioned, write_versioned
 from nmexp.parts.decoder import Decoder
 from nmexp.parts.embedded_sequence import embedded_inputs
 from nmexp.parts.part import Part
@@ -15,7 +17,11 @@ from nmexp.ranges import PositiveInt
 from nmexp.runners.models import Model
 from nmexp.runners.resources import Resources
 from nmexp.runtime.engine import Engine
-from nmexp.runtime.translator import Series, Translator, n_best_line
+from nmexp.runtime.translator import NEEDS_LAYER, Series, Translator, n_best_line, suits_text_layer
+from nmexp.text.glossary import Glossary
+from nmexp.text.layer import TextSettings
+
+GLOSSARY_FORMAT = 1
 
 Producer = Callable[[Series, Collection[str]], dict[str, list[Any]]]
 """From a dataset's series and the names of those to be written, an item for each sentence."""
@@ -69,6 +75,8 @@ class TranslatingRunner(Runner):
     max_input_tokens: PositiveInt | None = None
     n_best: PositiveInt = 1
     postprocess: Callable[[Any], Any] | None = None
+    text_layer: bool = True
+    glossary: str | None = None
 
     def __post_init__(self) -> None:
         require(
@@ -82,7 +90,50 @@ class TranslatingRunner(Runner):
                 not isinstance(self.postprocess, Postprocess),
                 "it needs the dataset's series too, so it belongs in [main] postprocess.",
             ),
+            ("glossary", self.text_layer or not self.glossary, "it needs text_layer=True."),
         )
+
+    def follow(self, inner: "TranslatingRunner") -> None:
+        """Take the decoder and the unset keys from the runner whose output this one improves."""
+        self.decoder = inner.decoder
+        self.max_input_tokens = self.max_input_tokens or inner.max_input_tokens
+        self.postprocess = self.postprocess or inner.postprocess
+        self.text_layer = self.text_layer and inner.text_layer
+        self.glossary = self.glossary or (inner.glossary if self.text_layer else None)
+
+    def input_texts(self) -> Iterator[tuple[str, Text]]:
+        if self.glossary:
+            yield "glossary", as_text(self.glossary)
+
+    def prepare(self, resources: Resources) -> None:
+        if self.glossary:
+            self.text_settings(resources)
+
+    def text_settings(self, resources: Resources) -> TextSettings | None:
+        """Return what the text layer needs, or None if it is off for this runner."""
+        fields = resources.fields(self.decoder)
+        suits = (
+            self.text_layer
+            and self.postprocess is None
+            and suits_text_layer(fields, resources.workspace.vocabulary(self.decoder.vocabulary))
+            and resources.text.is_plain([fields[0].series, self.decoder.data_id])
+        )
+        if suits and not (style := resources.style(fields[0].series)).is_tokenized:
+            return TextSettings(resources.text.languages, style, self._glossary(resources))
+        if self.glossary:
+            raise UserError(f"[{self.name}] glossary: it {NEEDS_LAYER}")
+        return None
+
+    def _glossary(self, resources: Resources) -> Glossary:
+        if not self.glossary:
+            return Glossary()
+        text = as_text(self.glossary)
+
+        def keep(path: Path) -> None:
+            write_versioned(path, GLOSSARY_FORMAT, {"terms": Glossary.read(text.paths()[0]).terms})
+
+        path = resources.workspace.derived.get("glossary.json", None, [text], keep)
+        return Glossary(read_versioned(path, GLOSSARY_FORMAT)["terms"])
 
     @abstractmethod
     def engine(self, model: Model) -> Engine: ...
@@ -105,7 +156,10 @@ class TranslatingRunner(Runner):
         return [*self.ranks, f"{self.output_series}.nbest"]
 
     def translator(self, model: Model) -> Translator:
-        return Translator(self.engine(model), self.max_input_tokens, self.postprocess)
+        engine, text = self.engine(model), self.text_settings(model.resources)
+        # Another model of an ensemble may read words.
+        text = text if suits_text_layer(engine.fields, engine.target) else None
+        return Translator(engine, self.max_input_tokens, self.postprocess, text=text)
 
     def open(self, model: Model) -> Producer:
         translator, lists = self.translator(model), self.series_written[-1]

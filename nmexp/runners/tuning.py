@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 from nmexp.data.vocabulary import Vocabulary
@@ -10,6 +11,7 @@ from nmexp.runners.resources import Resources
 from nmexp.runners.runner import TranslatingRunner
 from nmexp.runtime.engine import Engine, Sentence
 from nmexp.runtime.translator import Translator
+from nmexp.search.references import References
 
 WEIGHTS_FORMAT = 1
 
@@ -34,10 +36,15 @@ class TuningSet:
     def labels(self) -> list[list[int]]:
         return self.target.encode(self.references)
 
-    def bleu_at(self, positions: Sequence[int], hypotheses: Sequence[Sequence[int]]) -> float:
-        texts = [self.target.for_scoring(self.target.decode(ids)) for ids in hypotheses]
-        wanted = [self.target.for_scoring(self.references[at]) for at in positions]
-        return BLEUEvaluator(force=True).score(texts, wanted).value
+    @cached_property
+    def judge(self) -> References:
+        from sacrebleu import metrics
+
+        def decode(ids: Sequence[int]) -> str:
+            return self.target.for_scoring(self.target.decode(ids))
+
+        texts = list(map(self.target.for_scoring, self.references))
+        return References(texts, decode, BLEUEvaluator(force=True).metric(metrics))
 
     def bleu(self, hypotheses: Sequence[Sequence[int]]) -> float:
-        return self.bleu_at(range(len(self.references)), hypotheses)
+        return self.judge.bleu(range(len(self.references)), hypotheses)

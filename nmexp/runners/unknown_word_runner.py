@@ -35,9 +35,8 @@ class UnknownWordRunner(TranslatingRunner):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.decoder = decoder = self.runner.decoder
-        self.max_input_tokens = self.max_input_tokens or self.runner.max_input_tokens
-        self.postprocess = self.postprocess or self.runner.postprocess
+        self.follow(self.runner)
+        decoder = self.decoder
         require(
             ("runner", isinstance(decoder, AutoregressiveDecoder), "it must be autoregressive."),
             word_list_rule("runner", decoder.vocabulary),

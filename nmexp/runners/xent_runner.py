@@ -29,7 +29,9 @@ class XentRunner(Runner):
 
     @property
     def scorer(self) -> GreedyRunner:
-        return GreedyRunner(name=self.name, output_series=self.output_series, decoder=self.decoder)
+        return GreedyRunner(
+            name=self.name, output_series=self.output_series, decoder=self.decoder, text_layer=False
+        )
 
     def numbers(self, losses: list[float]) -> list[float]:
         return losses

@@ -8,11 +8,12 @@ import numpy as np
 
 from nmexp.data.sequences import Field
 from nmexp.data.vocabulary import Vocabulary
-from nmexp.runtime.engine import Found, Sentence
+from nmexp.runtime.engine import Sentence
 from nmexp.runtime.frame_reader import FrameReader
-from nmexp.search.alignment import align
+from nmexp.search.alignment import align, scores_in_order
 from nmexp.search.beam import BeamSearch, Hypothesis
-from nmexp.search.frames import Frames, Reach
+from nmexp.search.frames import Floats, Frames, Reach, log_softmax
+from nmexp.text.model import Found
 
 
 class Search(Protocol):
@@ -87,6 +88,16 @@ class CTCEngine:
             return [Found(each.tokens, each.score, (each.ctc, *each.features)) for each in found]
 
         return self.reader.read_top(sentences, self.search.reach, scored, search)
+
+    def token_scores(
+        self, sentences: Sequence[Sentence], translations: Sequence[Sequence[int]]
+    ) -> list[np.ndarray]:
+        """A token's score is its log-probability in the frame where it most likely stands."""
+
+        def scores(position: int, logits: Floats) -> np.ndarray:
+            return scores_in_order(log_softmax(logits)[:, list(translations[position])])
+
+        return self.reader.read(sentences, scores)
 
     def alignments(self, sentences: Sequence[Sentence]) -> list[list[str] | None]:
         """How the frames most likely spell each translation: a token for each, or "" if blank."""

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 
+import numpy as np
+
 from nmexp.data.batching import Indices
 from nmexp.data.sequences import Field, Sequences
 from nmexp.data.vocabulary import Vocabulary
 from nmexp.errors import UserError
 from nmexp.machine import usable_cores
-from nmexp.runtime.engine import Found, Sentence, ThreadWorkers, in_batches
+from nmexp.runtime.engine import Sentence, ThreadWorkers, in_batches
 from nmexp.runtime.stepwise import FEATURE_NAMES, Limit
 from nmexp.search.stepwise import BeamSettings, Ended, Outcome
+from nmexp.text.model import Found
 
 BATCH_TOKENS = 800  # counted once for each hypothesis
 POSITIONS = 4096  # The library looks them up in a table.
@@ -51,13 +54,26 @@ class CTranslate2Engine(ThreadWorkers):
         outcomes = in_batches(self._search, self.fields, sentences, self, tokens, None)
         return [self.limit.found(outcome)[:count] for outcome in outcomes]
 
-    def _search(self, _: Indices, sources: list[Sequences]) -> list[Outcome]:
-        spelt, limits = (
-            self.fields[0].vocabulary.tokens,
-            self.limit.of(sources).clip(max=POSITIONS - 1).tolist(),
+    def token_scores(
+        self, sentences: Sequence[Sentence], translations: Sequence[Sequence[int]]
+    ) -> list[np.ndarray]:
+        results = self._model.score_batch(
+            [self._pieces(self.fields[0].framed(ids)) for (ids,) in sentences],
+            [[self.target.tokens[index] for index in tokens] for tokens in translations],
+            max_batch_size=BATCH_TOKENS,
+            batch_type="tokens",
+            max_input_length=0,
         )
+        return [np.array(each.log_probs[:-1]) for each in results]
+
+    def _pieces(self, ids: Sequence[int]) -> list[str]:
+        tokens = self.fields[0].vocabulary.tokens
+        return [tokens[index] for index in ids if index >= 0]
+
+    def _search(self, _: Indices, sources: list[Sequences]) -> list[Outcome]:
+        limits = self.limit.of(sources).clip(max=POSITIONS - 1).tolist()
         results = self._model.translate_batch(
-            [[spelt[index] for index in row if index >= 0] for row in sources[0].padded().tolist()],
+            list(map(self._pieces, sources[0].padded().tolist())),
             beam_size=self.settings.beam_size,
             num_hypotheses=self.settings.beam_size,
             no_repeat_ngram_size=self.settings.no_repeat_ngram_size or 0,

@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, Protocol, TypeVar
+from difflib import SequenceMatcher
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -11,20 +12,16 @@ from nmexp.data.batching import BatchingScheme, Indices
 from nmexp.data.sequences import Field, Sequences
 from nmexp.data.vocabulary import Vocabulary
 from nmexp.errors import UserError, line_list
+from nmexp.text.model import Candidate, Found
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Sentence = Sequence[list[int]]
 """Token ids for each of a network's inputs."""
 
+UNWRITTEN = -8.0  # the log-probability that stands for "not written"
+
 log = logging.getLogger("nmexp")
-
-
-class Found(NamedTuple):
-    tokens: Sequence[int]
-    score: float
-    features: Sequence[float]
-    cut_by: str | None = None  # the setting whose limit ended the search
 
 
 class Engine(Protocol):
@@ -39,6 +36,11 @@ class Engine(Protocol):
 
     def best(self, sentences: Sequence[Sentence], count: int, scored: bool) -> list[list[Found]]:
         """At least one translation of each. Unless `scored`, only their order need be right."""
+
+    def token_scores(
+        self, sentences: Sequence[Sentence], translations: Sequence[Sequence[int]]
+    ) -> list[np.ndarray]:
+        """Return the log-probability of each token of each translation, given its sentence."""
 
 
 class Workers:
@@ -96,18 +98,32 @@ def in_batches(
     return [by_row[row] for row in range(len(sentences))]
 
 
-def report_cuts(lines: Sequence[Sequence[Sequence[Found]]], first_line: int) -> None:
-    """`lines` holds hypotheses by line, piece and rank."""
+def scores_by_translating(
+    engine: Engine, sentences: Sequence[Sentence], translations: Sequence[Sequence[int]]
+) -> list[np.ndarray]:
+    """For a model that cannot score a given text: a token is likely if it writes it again."""
+    scores = []
+    for tokens, ranked in zip(translations, engine.best(sentences, 1, False), strict=True):
+        again = list(ranked[0].tokens) if ranked else []
+        own = np.array([UNWRITTEN * max(1 - again.count(t) / tokens.count(t), 0) for t in tokens])
+        # Of several equal tokens, the order tells which ones are written again.
+        for start, _, size in SequenceMatcher(None, tokens, again, False).get_matching_blocks():
+            own[start : start + size] = 0
+        scores.append(own)
+    return scores
+
+
+def report_cuts(lines: Sequence[Sequence[Found | Candidate]], first_line: int) -> None:
+    """`lines` holds each line's hypotheses, best first."""
     cuts: dict[int, str] = {}
-    for number, pieces in enumerate(lines, first_line):
-        for ranked in pieces:
-            if not ranked:
-                raise UserError(
-                    f"The network gave no finite probability for line {number}. If its training "
-                    "diverged, use an earlier checkpoint."
-                )
-            if setting := ranked[0].cut_by:
-                cuts[number] = setting
+    for number, ranked in enumerate(lines, first_line):
+        if not ranked:
+            raise UserError(
+                f"The network gave no finite probability for line {number}. If its training "
+                "diverged, use an earlier checkpoint."
+            )
+        if setting := ranked[0].cut_by:
+            cuts[number] = setting
     if cuts:
         log.warning(
             "%d of %d translations were cut short by %s: %s.",

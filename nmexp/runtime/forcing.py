@@ -64,5 +64,5 @@ def check_whole(sentences: Sequence[Sentence], line_numbers: Sequence[int]) -> N
 
 def own_tokens(engine: Engine, sentences: Sequence[Sentence], rank: int = 1) -> list[list[int]]:
     found = engine.best(sentences, rank, False)
-    report_cuts([[ranked] for ranked in found], 1)
+    report_cuts(found, 1)
     return [list(ranked[-1].tokens) for ranked in found]

@@ -70,6 +70,7 @@ class FrameReader:
         def example(position: int, logits: Floats) -> Example:
             scores, reference = log_softmax(logits), np.array(references[position], np.int32)
             frames = self._classes.frames(scores, len(scores) // self.split_factor, reach)
+            frames = frames._replace(source=self._text_of(sentences[position]))
             return Example(frames, reference, scores[:, reference])
 
         return self.read(sentences, example)
@@ -83,14 +84,18 @@ class FrameReader:
     ) -> list[Result]:
         """Like `read` for a search, so that whole distributions need not leave a GPU."""
 
-        def work(_: Indices, sources: list[Sequences]) -> list[Result]:
+        def work(rows: Indices, sources: list[Sequences]) -> list[Result]:
             top = self.backend.top(
                 [each.padded() for each in sources], self._classes, reach, scored
             )
             tables = (self._unpadded(table, sources[0]) for table in top[:3])
-            return list(map(use, map(Frames, *tables, sources[0].lengths.tolist())))
+            texts = (self._text_of(sentences[row]) for row in rows.tolist())
+            return list(map(use, map(Frames, *tables, sources[0].lengths.tolist(), texts)))
 
         return self._in_batches(work, sentences)
+
+    def _text_of(self, sentence: Sentence) -> str:
+        return self.fields[0].vocabulary.decode(sentence[0])
 
     def _unpadded(self, rows: np.ndarray, source: Sequences) -> list[np.ndarray]:
         stride = len(rows) // len(source.lengths)

@@ -21,11 +21,15 @@ from nmexp.runtime.engine import Engine
 from nmexp.runtime.frame_reader import FrameReader
 from nmexp.runtime.litert import LiteBackend
 from nmexp.runtime.stepwise import Limit
-from nmexp.runtime.translator import Translator
+from nmexp.runtime.translator import Translator, suits_text_layer
 from nmexp.search.beam import BUILT_IN_FEATURES, BeamSearch
+from nmexp.search.features import NonWords
 from nmexp.search.stepwise import BeamSettings
+from nmexp.text.glossary import Glossary
+from nmexp.text.layer import TextSettings
+from nmexp.text.style import Style
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "model.json"
 FEATURES = {kind.__name__: kind for kind in BUILT_IN_FEATURES}
 BEAM_KEYS = ("beam_size", "divide_by_frames", "prune_margin", "score_margin")
@@ -36,7 +40,14 @@ class Export:
 
     def __init__(self, folder: Path, runner: str, max_input_tokens: int | None) -> None:
         self.folder, self._runner = folder, runner
-        self._header = {"runner": runner, "max_input_tokens": max_input_tokens}
+        self._header: dict[str, Any] = {"runner": runner, "max_input_tokens": max_input_tokens}
+
+    def hold_text_layer(self, text: TextSettings | None) -> None:
+        self._header["text_layer"] = text and {
+            "languages": text.languages,
+            "style": dataclasses.asdict(text.style),
+            "glossary": text.glossary.terms,
+        }
 
     def hold_ctc(self, reader: FrameReader, search: Search) -> None:
         assert isinstance(reader.backend, LiteBackend)
@@ -71,7 +82,9 @@ class Export:
                     "cannot hold. Translate from the run directory, or export another runner."
                 )
             keys = dict(vars(feature))
-            if "language_model" in keys:
+            if isinstance(feature, NonWords):
+                keys["language_model"] = self._include(beam.word_lists[feature.language_model])
+            elif "language_model" in keys:
                 model = beam.models[beam.sources.index(keys["language_model"])]
                 keys["language_model"] = self._include(model.path)
             features.append({"class": type(feature).__name__, "weight": weight, "keys": keys})
@@ -121,10 +134,21 @@ def open_export(directory: Path, runner: str | None = None) -> Translator:
         raise UserError(f"{directory} holds only the runner [{held}]. Export [{runner}] as well.")
     try:
         longest, rank = manifest["max_input_tokens"], int(manifest.get("rank", 1))
-        return Translator(_engine(manifest, directory), longest and int(longest), rank=rank)
+        engine = _engine(manifest, directory)
+        text = _text_settings(manifest) if suits_text_layer(engine.fields, engine.target) else None
+        return Translator(engine, longest and int(longest), rank=rank, text=text)
     except (KeyError, TypeError, ValueError) as error:
         cause = f"{type(error).__name__}: {error}"
         raise UserError(f"{directory / MANIFEST}: damaged ({cause}). Export it again.") from None
+
+
+def _text_settings(manifest: dict[str, Any]) -> TextSettings | None:
+    if manifest["format"] == 1:
+        return TextSettings()
+    held = manifest["text_layer"]
+    return held and TextSettings(
+        held["languages"], Style(**held["style"]), Glossary.of(dict(held["glossary"]))
+    )
 
 
 def _engine(manifest: dict[str, Any], directory: Path) -> Engine:
@@ -154,6 +178,7 @@ def _engine(manifest: dict[str, Any], directory: Path) -> Engine:
         tokens=target.tokens,
         split_factor=reader.split_factor,
         open_language_model=lambda name: NgramModel(file(str(name))),
+        word_list_of=lambda name: file(str(name)),
         **{key: settings[key] for key in BEAM_KEYS},
     )
     weights = [float(each["weight"]) for each in settings["features"]]

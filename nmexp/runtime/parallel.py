@@ -10,7 +10,8 @@ import numpy as np
 from nmexp.data.batching import Indices
 from nmexp.data.sequences import Field, Ids, Sequences
 from nmexp.data.vocabulary import Vocabulary
-from nmexp.runtime.engine import Found, Sentence, Workers, in_batches
+from nmexp.runtime.engine import Sentence, Workers, in_batches, scores_by_translating
+from nmexp.text.model import Found
 
 USUAL_PASSES = 5
 
@@ -53,6 +54,11 @@ class ParallelEngine:
 
         model = self.model
         return in_batches(work, self.fields, sentences, model, model.batch_tokens, self.batch_size)
+
+    def token_scores(
+        self, sentences: Sequence[Sentence], translations: Sequence[Sequence[int]]
+    ) -> list[np.ndarray]:
+        return scores_by_translating(self, sentences, translations)
 
     def _found(self, row: Ids, total: float) -> Found:
         tokens = row[row >= 0].tolist()

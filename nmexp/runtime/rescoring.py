@@ -4,10 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
 
+import numpy as np
+
 from nmexp.data.sequences import Field
 from nmexp.data.vocabulary import Vocabulary
-from nmexp.runtime.engine import Engine, Found, Sentence
+from nmexp.runtime.engine import Engine, Sentence
 from nmexp.runtime.translator import Translator
+from nmexp.text.model import Found
 
 FEATURE_NAMES = ("rescorer", "rescorer_tokens")
 # The search's own scores may be sums or means, so the weights tried span several magnitudes.
@@ -44,6 +47,11 @@ class RescoredEngine:
 
     def best(self, sentences: Sequence[Sentence], count: int, scored: bool) -> list[list[Found]]:
         return [reranked(found, self.weights)[:count] for found in self.unweighted(sentences)]
+
+    def token_scores(
+        self, sentences: Sequence[Sentence], translations: Sequence[Sequence[int]]
+    ) -> list[np.ndarray]:
+        return self.engine.token_scores(sentences, translations)
 
     def unweighted(self, sentences: Sequence[Sentence]) -> list[list[Found]]:
         """In the engine's order and with its scores. The two models may differ in vocabulary."""

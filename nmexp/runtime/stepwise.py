@@ -10,8 +10,9 @@ import numpy as np
 from nmexp.data.batching import Indices
 from nmexp.data.sequences import Field, Ids, Sequences, counted
 from nmexp.data.vocabulary import Vocabulary
-from nmexp.runtime.engine import Found, Sentence, Workers, in_batches
+from nmexp.runtime.engine import Sentence, Workers, in_batches
 from nmexp.search.stepwise import BeamSettings, Outcome, Step, beam_search
+from nmexp.text.model import Found
 
 SPARE_TOKENS = 10
 FEATURE_NAMES = ("log_probability", "tokens")
@@ -86,6 +87,14 @@ class StepwiseEngine:
         tokens = self.model.batch_tokens // size
         outcomes = in_batches(work, self.fields, sentences, self.model, tokens, self.batch_size)
         return [self.limit.found(outcome)[:count] for outcome in outcomes]
+
+    def token_scores(
+        self, sentences: Sequence[Sentence], translations: Sequence[Sequence[int]]
+    ) -> list[np.ndarray]:
+        pairs = [
+            [*each, list(tokens)] for each, tokens in zip(sentences, translations, strict=True)
+        ]
+        return [each.log_probabilities[:-1] for each in self.force(pairs, attention=False)]
 
     def attended_tokens(self, sentence: Sentence) -> list[str]:
         return [

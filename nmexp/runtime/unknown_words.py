@@ -4,11 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from nmexp.data.sequences import Field
 from nmexp.data.spelling import OpenWordList, Spelling
 from nmexp.data.vocabulary import WordList
-from nmexp.runtime.engine import Found, Sentence
+from nmexp.runtime.engine import Sentence, scores_by_translating
 from nmexp.runtime.stepwise import StepwiseEngine
+from nmexp.text.model import Found
 
 UNKNOWN = WordList.unknown
 WHOLE_WORDS = Spelling(longest=None)
@@ -57,6 +60,11 @@ class FillingEngine:
             ]
             for found in lists
         ]
+
+    def token_scores(
+        self, sentences: Sequence[Sentence], translations: Sequence[Sequence[int]]
+    ) -> list[np.ndarray]:
+        return scores_by_translating(self, sentences, translations)
 
 
 def spelling(engine: StepwiseEngine, speller: StepwiseEngine) -> FillingEngine:

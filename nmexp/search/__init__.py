@@ -9,13 +9,14 @@ from nmexp.search.features import (
     Feature,
     LengthError,
     MeanLanguageModel,
+    NonWords,
     Prefix,
     Repetitions,
     SummedLanguageModel,
     TokenCount,
     TrailingBlanks,
 )
-from nmexp.search.tuners import GridSearch, Perceptron, RandomSearch, Tuner
+from nmexp.search.tuners import GridSearch, Perceptron, PlateauSearch, RandomSearch, Tuner
 
 __all__ = [
     "BlankRatio",
@@ -23,7 +24,9 @@ __all__ = [
     "GridSearch",
     "LengthError",
     "MeanLanguageModel",
+    "NonWords",
     "Perceptron",
+    "PlateauSearch",
     "Prefix",
     "RandomSearch",
     "Repetitions",

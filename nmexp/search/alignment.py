@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import cython
 import numpy as np
+from cython.cimports.libc.math import INFINITY
 from numpy.typing import NDArray
 
 IMPOSSIBLE_BELOW = -1e8
@@ -45,6 +46,27 @@ def align(
         is_blank=(states % 2 == 0).tolist(),
         log_probabilities=best[np.arange(1, frame_count + 1), states].tolist(),
     )
+
+
+def scores_in_order(scores: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Give each of U tokens a frame, in order, and return their scores there. `scores` is [T, U].
+
+    Several tokens may share a frame, so this also works for a source that is too short for them.
+    """
+    given = cython.declare(cython.double[:, ::1], np.array(scores.T, float, order="C"))
+    best = cython.declare(cython.double[:, ::1], np.array(given))  # the sum up to a token's frame
+    for token in range(1, best.shape[0]):
+        earlier: cython.double = -INFINITY
+        for frame in range(best.shape[1]):
+            earlier = max(earlier, best[token - 1, frame])
+            best[token, frame] += earlier
+    chosen, last = np.empty(best.shape[0]), cython.declare(cython.Py_ssize_t, best.shape[1] - 1)
+    for token in range(best.shape[0] - 1, -1, -1):
+        for frame in range(last, -1, -1):
+            if best[token, frame] > best[token, last]:
+                last = frame
+        chosen[token] = given[token, last]
+    return chosen
 
 
 def _best_paths(emissions: NDArray, may_skip_blank: NDArray) -> tuple[NDArray, NDArray]:

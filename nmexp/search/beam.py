@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nmexp.errors import require
+from nmexp.lm.words import letters_of_tokens, listing_of
 from nmexp.search import scoring
 from nmexp.search.decoding import Decoding, Hypothesis
 from nmexp.search.features import (
@@ -16,12 +18,14 @@ from nmexp.search.features import (
     LanguageModelSource,
     LengthError,
     MeanLanguageModel,
+    NonWords,
     Repetitions,
     SummedLanguageModel,
     TokenCount,
     TrailingBlanks,
 )
 from nmexp.search.frames import Frames, Reach
+from nmexp.search.lexicon import Lexicon
 from nmexp.search.prefix_lm import PrefixLanguageModel
 from nmexp.search.prefixes import PrefixTree
 
@@ -39,6 +43,7 @@ BUILT_IN_FEATURES = (
     TokenCount,
     LengthError,
     Repetitions,
+    NonWords,
 )
 
 
@@ -52,6 +57,7 @@ class BeamSearch:
         tokens: Sequence[str],
         split_factor: int,
         open_language_model: Callable[[LanguageModelSource | None], "NgramModel"] | None = None,
+        word_list_of: Callable[[LanguageModelSource | None], Path] | None = None,
         beam_size: int = 10,
         divide_by_frames: bool = False,
         prune_margin: float | None = DEFAULT_PRUNE_MARGIN,
@@ -82,6 +88,10 @@ class BeamSearch:
             ):
                 self.sources.append(feature.language_model)
         self.models = list(map(open_language_model, self.sources)) if open_language_model else []
+        counting = [each for each in features if isinstance(each, NonWords) and word_list_of]
+        self.word_lists = {f.language_model: word_list_of(f.language_model) for f in counting}  # type: ignore[misc]
+        self._lexicons = {key: Lexicon(path.read_bytes()) for key, path in self.word_lists.items()}
+        self._letters = Lexicon(letters_of_tokens(tokens if counting else []))
 
     def search(self, frames: Frames, weights: Sequence[float], n_best: int = 1) -> list[Hypothesis]:
         """The best hypotheses, best first: `n_best` of them, or all that the beam holds."""
@@ -104,7 +114,7 @@ class BeamSearch:
                 raise ValueError(f"token {token} is not in the vocabulary")
             tree.child(node, token)
         models = [PrefixLanguageModel(model.kenlm, self._words, tree) for model in self.models]
-        formulas = [self._formula(feature, tree, models) for feature in self.features]
+        formulas = [self._formula(feature, frames, tree, models) for feature in self.features]
         scorer = scoring.Scorer(
             formulas, weights, self.divide_by_frames, frame_count, frames.source_length
         )
@@ -120,7 +130,7 @@ class BeamSearch:
         )
 
     def _formula(
-        self, feature: Feature, tree: PrefixTree, models: list[PrefixLanguageModel]
+        self, feature: Feature, frames: Frames, tree: PrefixTree, models: list[PrefixLanguageModel]
     ) -> scoring.Formula:
         if not _is_users(feature):
             match feature:
@@ -140,6 +150,9 @@ class BeamSearch:
                     return scoring.LengthError(ratio or 1.0)
                 case Repetitions():
                     return scoring.Repetitions(tree)
+                case NonWords(language_model=source):
+                    lexicons = self._lexicons[source], Lexicon(listing_of([frames.source]))
+                    return scoring.NonWords(tree, self._letters, *lexicons)
         return scoring.UserFormula(feature, tree, self.tokens)
 
 
@@ -162,4 +175,4 @@ def _checked(frames: Frames) -> Frames:
     if tokens.shape != scores.shape or tokens.shape[:-1] != blank.shape:
         shapes = f"{blank.shape}, {tokens.shape} and {scores.shape}"
         raise ValueError(f"frames must have the shapes [T], [T, K] and [T, K], not {shapes}")
-    return Frames(blank, tokens, scores, frames.source_length)
+    return Frames(blank, tokens, scores, frames.source_length, frames.source)

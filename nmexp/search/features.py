@@ -4,7 +4,7 @@ The built-in ones hold settings only: their formulas are compiled, in `scoring.p
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from nmexp.ranges import NonNegativeFloat, PositiveFloat
 
@@ -30,6 +30,8 @@ class Feature:
     """A number that describes a hypothesis. To add one, subclass this and define `value`."""
 
     name: str
+    usual_weight: ClassVar[float] = 0.0
+    """Where `PlateauSearch` starts. A weight that hardly changes BLEU stays near this one."""
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):
@@ -54,6 +56,7 @@ class SummedLanguageModel(Feature):
 
     language_model: LanguageModelSource | None = None
     name: str = "summed_lm"
+    usual_weight = 0.5
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,7 @@ class TokenCount(Feature):
     """The number of tokens, which offsets a language model's pull toward short output."""
 
     name: str = "token_count"
+    usual_weight = 1.0
 
 
 @dataclass(frozen=True)
@@ -96,5 +100,20 @@ class Repetitions(Feature):
     name: str = "repetitions"
 
 
-def default_features(with_language_model: bool) -> list[Feature]:
-    return [SummedLanguageModel(), TokenCount()] if with_language_model else [TokenCount()]
+@dataclass(frozen=True)
+class NonWords(Feature):
+    """The number of words that occur neither in the language model's text nor in the source.
+
+    An unfinished word counts as soon as no such word begins with it. Case is ignored.
+    """
+
+    language_model: LanguageModelSource | None = None
+    name: str = "non_words"
+    # To BLEU a non-word is no worse than any wrong word, but to a reader it is.
+    usual_weight = -3.0
+
+
+def default_features(with_language_model: bool, with_its_text: bool = False) -> list[Feature]:
+    if not with_language_model:
+        return [TokenCount()]
+    return [SummedLanguageModel(), TokenCount(), *[NonWords()] * with_its_text]

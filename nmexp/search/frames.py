@@ -26,6 +26,7 @@ class Frames(NamedTuple):
     tokens: NDArray[np.int32]  # [T, K]
     scores: Floats  # [T, K]
     source_length: int
+    source: str = ""  # the text that was translated
 
 
 class Reach(NamedTuple):

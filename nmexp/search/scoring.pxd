@@ -1,5 +1,6 @@
 cimport cython
 
+from nmexp.search.lexicon cimport Lexicon, Matches
 from nmexp.search.prefix_lm cimport PrefixLanguageModel
 from nmexp.search.prefixes cimport Candidate, PrefixTree
 
@@ -57,6 +58,23 @@ cdef class Repetitions(Formula):
 
     cdef double value(self, Candidate candidate, Progress progress) except? -1
     cdef bint repeats(self, int node, int token) noexcept
+    cdef bint has_ceiling(self) noexcept
+
+
+cdef struct Spelt:
+    int non_words, depth
+    Matches in_text, in_source
+
+
+cdef class NonWords(Formula):
+    cdef PrefixTree tree
+    cdef Lexicon text, source, tokens
+    cdef Spelt* by_node
+    cdef int counted
+
+    cdef double value(self, Candidate candidate, Progress progress) except? -1
+    cdef Spelt extended(self, Spelt spelt, int token) noexcept
+    cdef Spelt closed(self, Spelt spelt) noexcept
     cdef bint has_ceiling(self) noexcept
 
 

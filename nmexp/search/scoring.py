@@ -6,14 +6,18 @@ from typing import Any
 
 import cython
 import numpy as np
+from cython.cimports.cpython.mem import PyMem_Free, PyMem_Malloc
 from cython.cimports.libc.math import INFINITY, isfinite
+from cython.cimports.nmexp.search.lexicon import Lexicon
 from cython.cimports.nmexp.search.prefix_lm import PrefixLanguageModel
 from cython.cimports.nmexp.search.prefixes import ANY_TOKEN, NOTHING, ROOT, Candidate, PrefixTree
+from cython.cimports.nmexp.search.scoring import Spelt
 
 from nmexp.errors import UserError
 from nmexp.search.features import Feature, Prefix
 
 MEAN_LM_OF_NO_TOKENS = cython.declare(cython.double, -2.0)
+SPACE = cython.declare(cython.int, ord(" "))
 
 
 class Progress:
@@ -113,6 +117,60 @@ class Repetitions(Formula):
                 return True
             node = parent
         return token == last
+
+    def has_ceiling(self) -> cython.bint:
+        return self.weight <= 0
+
+
+class NonWords(Formula):
+    """For each prefix, it keeps the count so far and the words that its last one may become."""
+
+    def __init__(self, tree: PrefixTree, tokens: Lexicon, text: Lexicon, source: Lexicon) -> None:
+        self.tree, self.tokens, self.text, self.source = tree, tokens, text, source
+        memory = PyMem_Malloc(tree.capacity * cython.sizeof(Spelt))
+        self.by_node = cython.cast(cython.pointer[Spelt], memory)
+        if not self.by_node:
+            raise MemoryError
+        self.by_node[ROOT] = Spelt(0, 0, text.everything(), source.everything())
+        self.counted = 1
+
+    def __dealloc__(self) -> None:
+        PyMem_Free(self.by_node)
+
+    def value(self, candidate: Candidate, progress: Progress) -> cython.double:
+        while self.counted <= candidate.node:  # A node's parent has a lower number.
+            before = self.by_node[self.tree.parent[self.counted]]
+            self.by_node[self.counted] = self.extended(before, self.tree.token[self.counted])
+            self.counted += 1
+        spelt = self.by_node[candidate.node]
+        if candidate.added >= 0:
+            spelt = self.extended(spelt, candidate.added)
+        if progress.finished and candidate.added != ANY_TOKEN:
+            return self.closed(spelt).non_words
+        in_text, in_source = spelt.in_text, spelt.in_source
+        is_lost = in_text.low == in_text.high and in_source.low == in_source.high
+        return spelt.non_words + (is_lost and spelt.depth > 0)
+
+    def extended(self, spelt: Spelt, token: cython.int) -> Spelt:
+        for position in range(self.tokens.starts[token], self.tokens.starts[token + 1] - 1):
+            letter = self.tokens.letters[position]
+            if letter == SPACE:
+                spelt = self.closed(spelt)
+            else:
+                spelt.in_text = self.text.narrowed(spelt.in_text, spelt.depth, letter)
+                spelt.in_source = self.source.narrowed(spelt.in_source, spelt.depth, letter)
+                spelt.depth += 1
+        return spelt
+
+    def closed(self, spelt: Spelt) -> Spelt:
+        """End the last word, and count it if it is not known."""
+        is_known = (
+            spelt.depth == 0
+            or self.text.has_whole(spelt.in_text, spelt.depth)
+            or self.source.has_whole(spelt.in_source, spelt.depth)
+        )
+        count = spelt.non_words + (not is_known)
+        return Spelt(count, 0, self.text.everything(), self.source.everything())
 
     def has_ceiling(self) -> cython.bint:
         return self.weight <= 0

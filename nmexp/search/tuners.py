@@ -1,7 +1,4 @@
-"""The ways to find a search's feature weights, as INI objects.
-
-A tuner proposes weights from the first half of the validation set. The second half judges them.
-"""
+"""The ways to find a search's feature weights, as INI objects."""
 
 from __future__ import annotations
 
@@ -11,10 +8,11 @@ import math
 import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from nmexp.errors import require
-from nmexp.ranges import NonNegativeInt, PositiveFloat, PositiveInt, Range
+from nmexp.ranges import Fraction, NonNegativeInt, PositiveFloat, PositiveInt, Range
 
 if TYPE_CHECKING:
     import numpy as np
@@ -22,12 +20,11 @@ if TYPE_CHECKING:
 
     from nmexp.search.beam import BeamSearch
     from nmexp.search.frames import Frames
+    from nmexp.search.references import References
     from nmexp.search.violations import AlignedExample
 
 log = logging.getLogger("nmexp")
 
-# Takes the positions of some examples and a translation of each, as token ids.
-Bleu = Callable[[Sequence[int], Sequence[Sequence[int]]], float]
 BleuOfWeights = Callable[[Sequence[float]], float]
 Box = Sequence[tuple[float, float]]
 AtLeastTwo = Annotated[int, Range("at least 2", lambda value: value >= 2)]
@@ -41,13 +38,16 @@ class Example(NamedTuple):
 
 class Tuned(NamedTuple):
     weights: list[float]
-    bleu_before: float  # on the held-out half, with zero weights
+    bleu_before: float  # with zero weights
     bleu_after: float
     skipped: int  # references of the tuning half that do not fit their frames
 
 
 class Tuner:
-    """To add a tuner, subclass this and define `propose`."""
+    """Proposes weights from the first half of the validation set, which the second half judges.
+
+    To add a tuner, subclass this and define `propose`.
+    """
 
     def propose(
         self, search: BeamSearch, aligned: Sequence[AlignedExample], bleu_of: BleuOfWeights
@@ -55,14 +55,13 @@ class Tuner:
         """Yield weights worth judging. `aligned` and `bleu_of` cover the tuning half."""
         raise NotImplementedError
 
-    def tune(self, search: BeamSearch, examples: Sequence[Example], bleu: Bleu) -> Tuned:
+    def tune(
+        self, search: BeamSearch, examples: Sequence[Example], references: References
+    ) -> Tuned:
         """The proposal with the best held-out BLEU, or zero weights if none beats them."""
         from nmexp.search.violations import align_examples
 
-        def bleu_on(half: range, weights: Sequence[float]) -> float:
-            best = [search.search(examples[index].frames, weights)[0].tokens for index in half]
-            return float(bleu(half, best)) if half else 0.0
-
+        bleu_on = partial(_bleu, search, examples, references)
         middle = len(examples) // 2
         tuning, held_out = range(middle), range(middle, len(examples))
         aligned = align_examples([examples[index] for index in tuning])
@@ -82,6 +81,35 @@ class Tuner:
             *(_listed(search, weights), before, after, len(held_out)),
         )
         return Tuned(weights, before, after, skipped)
+
+
+@dataclass(frozen=True)
+class PlateauSearch(Tuner):
+    """Finds the middle of the weights that score well on the whole validation set.
+
+    It scores by BLEU, averaged over references that are up to `length_spread` shorter or longer.
+    """
+
+    rounds: PositiveInt = 6
+    length_spread: Fraction = 0.06
+    seed: NonNegativeInt = 0
+
+    def tune(
+        self, search: BeamSearch, examples: Sequence[Example], references: References
+    ) -> Tuned:
+        from nmexp.search.plateau import middle
+
+        zeros = [0.0] * len(search.features)
+        weights = middle(self, search, examples, references) if examples and zeros else zeros
+        bleu_of = partial(_bleu, search, examples, references, range(len(examples)))
+        before, after = bleu_of(zeros), bleu_of(weights)
+        if after < before:
+            weights, after = zeros, before
+        log.info(
+            "Tuned %s: BLEU %.2f -> %.2f on %d validation sentences.",
+            *(_listed(search, weights), before, after, len(examples)),
+        )
+        return Tuned(weights, before, after, 0)
 
 
 @dataclass(frozen=True)
@@ -165,6 +193,17 @@ class RandomSearch(_BoxSearch):
     def points_in(self, box: Box, round_number: int) -> Iterator[Sequence[float]]:
         draws = random.Random(f"{self.seed} {round_number}")
         return ([draws.uniform(low, high) for low, high in box] for _ in range(self.trials))
+
+
+def _bleu(
+    search: BeamSearch,
+    examples: Sequence[Example],
+    references: References,
+    positions: range,
+    weights: Sequence[float],
+) -> float:
+    best = [search.search(examples[index].frames, weights)[0].tokens for index in positions]
+    return references.bleu(positions, best)
 
 
 def _listed(search: BeamSearch, weights: Sequence[float]) -> str:

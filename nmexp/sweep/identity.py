@@ -22,6 +22,7 @@ from nmexp.training.best import named_checkpoint
 
 FOR_DECODING = (
     "runners",
+    "languages",
     "evaluation",
     "test_datasets",
     "runners_batch_size",

@@ -46,7 +46,7 @@ def test_users_code_is_refused_and_leaves_nothing(copied, capsys, write):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "has format 2, but this nmexp reads format 1"),
+        ({"format": 99}, "has format 99, but this nmexp reads up to"),
         ({"graph": "../test.en"}, "has no file ../test.en"),
         ({"sources": None}, "damaged"),
     ],

@@ -8,8 +8,8 @@ from nmexp.data.sequences import Field
 from nmexp.data.vocabulary import WordList
 from nmexp.errors import UserError
 from nmexp.files import write_lines
-from nmexp.runtime.engine import Found
 from nmexp.runtime.translator import Translator
+from nmexp.text.model import Found
 
 
 class Copier:

@@ -76,8 +76,11 @@ def test_the_lm_command_makes_the_model_that_the_section_does(copied, capsys):
     keys = "--order", "3", "--prune", "0", "0", "1", "--subwords", subwords
     succeeds(capsys, "lm", "train.de", *keys, "--output", "own.arpa")
     assert Path("own.arpa").read_bytes() == made.read_bytes()
-    succeeds(capsys, *RUN, "-s", "beam.language_model=own.arpa")
-    assert lines_of("again.beam") == lines_of("run/test.beam")
+    outputs = []
+    for model in ("own.arpa", "<lm>"):
+        succeeds(capsys, *RUN, "-s", f"beam.language_model={model}", "-s", "beam.weights=[1, 2]")
+        outputs.append(lines_of("again.beam"))
+    assert outputs[0] == outputs[1]
 
 
 def test_n_best_lists_are_ranked_and_start_with_the_output(copied, capsys):

@@ -66,7 +66,9 @@ def test_case_09_a_very_long_line_is_translated_in_pieces(translator, sentences,
     assert tokens[1] > 5000
     assert sum((batch >= 0).sum() for batch in spy.batches) == sum(tokens)
     assert output[1] == " ".join(translator.translate(sentences) * 10)
-    assert len(output) == 3 and "max_input_tokens=200: line 2." in caplog.text
+    assert len(output) == 3 and not caplog.text
+    raw = dataclasses.replace(translator, text=None)
+    assert raw.translate(lines) == output and "max_input_tokens=200: line 2." in caplog.text
 
 
 @given(st.lists(st.sampled_from(["▁a", "▁B", "c", ".", ",", "。"]), min_size=1), st.integers(1, 9))

@@ -93,7 +93,9 @@ def test_top_tokens_picked_in_the_graph_equal_those_picked_on_the_host(untrained
     network, decoder = random_network()
     resources, sentences = toy.experiment().resources(), [[[5, 9, 7]], [[8]]]
     host, device = (
-        resources.reader(decoder, kind(network, decoder)).read_top(sentences, Reach(6), True, tuple)
+        resources.reader(decoder, kind(network, decoder)).read_top(
+            sentences, Reach(6), True, lambda frames: frames[:4]
+        )
         for kind in (TensorFlowBackend, DeviceBackend)
     )
     for ours, theirs in zip(chain(*device), chain(*host), strict=True):

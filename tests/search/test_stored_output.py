@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks import stored_output
-from nmexp.search import Perceptron
+from nmexp.search import Perceptron, PlateauSearch
 from nmexp.search.features import default_features
 
 
@@ -24,14 +24,17 @@ def test_greedy_decoding_gives_the_published_score(splits):
 
 
 @pytest.mark.parametrize(
-    ("features", "divide_by_frames", "target"),
-    [(stored_output.THESIS_FEATURES, True, 35.0), (default_features(True), False, 35.8)],
+    ("features", "divide_by_frames", "tuner", "target"),
+    [
+        (stored_output.THESIS_FEATURES, True, Perceptron(), 35.0),
+        (default_features(True, with_its_text=True), False, PlateauSearch(), 36.3),
+    ],
     ids=["thesis", "default"],
 )
-def test_tuned_search_reaches_its_target(splits, model, features, divide_by_frames, target):
+def test_tuned_search_reaches_its_target(splits, model, features, divide_by_frames, tuner, target):
     validation, test = splits
     search = stored_output.build_search(
         validation.subwords, model, features, divide_by_frames=divide_by_frames
     )
-    tuned = Perceptron().tune(search, validation.examples, validation.bleu)
+    tuned = tuner.tune(search, validation.examples, validation.judge)
     assert test.search_bleu(search, tuned.weights) >= target

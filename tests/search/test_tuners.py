@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sacrebleu.metrics import BLEU
 
 from nmexp import search
 from nmexp.errors import SettingError
 from nmexp.search.features import default_features
+from nmexp.search.references import References
 from nmexp.search.violations import align_examples
 from tests.search.toys import (
     ALL_FEATURES,
@@ -29,18 +31,17 @@ TUNERS = [
 ]
 
 
-def accuracy_on(examples):
-    """The share of exact matches stands in for BLEU."""
+def references_of(examples):
+    def decode(tokens):
+        return " ".join(PIECES[token] for token in tokens)
 
-    def accuracy(indices, translations):
-        pairs = zip(indices, translations, strict=True)
-        return 100 * np.mean([list(examples[i].reference) == list(found) for i, found in pairs])
-
-    return accuracy
+    return References(
+        [decode(each.reference) for each in examples], decode, BLEU(max_ngram_order=2)
+    )
 
 
 def tune(tuner, searcher, examples):
-    return tuner.tune(searcher, examples, accuracy_on(examples))
+    return tuner.tune(searcher, examples, references_of(examples))
 
 
 def noisy_examples(count=200):
@@ -62,13 +63,13 @@ def spelling(labels):
 
 
 @pytest.mark.parametrize("divide_by_frames", [False, True])
-@pytest.mark.parametrize("tuner", TUNERS, ids=repr)
+@pytest.mark.parametrize("tuner", [*TUNERS, search.PlateauSearch()], ids=repr)
 def test_tuning_learns_to_trust_the_language_model(models, tuner, divide_by_frames):
     examples = noisy_examples()
     searcher = toy_search(models, default_features(True), divide_by_frames=divide_by_frames)
     tuned = tune(tuner, searcher, examples)
     assert tuned.weights[0] > 0
-    assert tuned.bleu_after > tuned.bleu_before + 25
+    assert tuned.bleu_after > tuned.bleu_before + 15
     assert tuned == tune(tuner, searcher, examples)
 
 
@@ -89,7 +90,7 @@ def test_tuning_never_loses_on_the_held_out_half(models, tuner, features, cases)
     assert tuned.bleu_after >= tuned.bleu_before
     if held_out := range(len(examples) // 2, len(examples)):
         best = [searcher.search(examples[i].frames, tuned.weights)[0].tokens for i in held_out]
-        assert accuracy_on(examples)(held_out, best) == tuned.bleu_after
+        assert references_of(examples).bleu(held_out, best) == tuned.bleu_after
 
 
 @pytest.mark.parametrize("tuner", TUNERS, ids=repr)
@@ -174,3 +175,32 @@ def test_each_round_makes_its_trials_and_proposes_the_best_so_far(models):
     searcher = toy_search(models, default_features(True))
     proposals = list(tuner.propose(searcher, [], lambda point: tried.append(point) or sum(point)))
     assert len(tried) == 15 and proposals == [max(tried[:end], key=sum) for end in (5, 10, 15)]
+
+
+def test_the_plateau_search_stands_back_from_the_cliff():
+    """A bonus from 1 to 5 gives each sentence its last word, and any higher one adds filler."""
+    draws, examples = np.random.default_rng(0), []
+    for _ in range(300):
+        logits = np.full((7, len(PIECES) + 1), -30.0)
+        logits[[0, 1, 2], [0, 1, 2]] = logits[3:, BLANK] = 0
+        logits[3, 3], logits[5, 4] = -draws.uniform(0, 1), -draws.uniform(5, 5.5)
+        examples.append(example_of(normalised(logits), [0, 1, 2, 3]))
+    searcher = toy_search({}, [search.TokenCount()], prune_margin=None)
+    found = [tune(search.PlateauSearch(seed=seed), searcher, examples) for seed in range(3)]
+    assert all(2 < each.weights[0] < 4 and each.bleu_after > 99.9 for each in found)
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.sampled_from(ALL_FEATURES), max_size=3),
+    st.lists(
+        st.tuples(seeds, st.integers(0, 5), st.lists(st.integers(0, 4), max_size=3)), max_size=4
+    ),
+)
+def test_the_plateau_search_never_loses_to_zero_weights(models, features, cases):
+    examples = [example_of(random_distribution(*case[:2]), case[2]) for case in cases]
+    searcher = toy_search(models, features, beam_size=2)
+    tuned = tune(search.PlateauSearch(rounds=2), searcher, examples)
+    best = [searcher.search(each.frames, tuned.weights)[0].tokens for each in examples]
+    assert references_of(examples).bleu(range(len(best)), best) == tuned.bleu_after
+    assert tuned.bleu_after >= tuned.bleu_before

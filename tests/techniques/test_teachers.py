@@ -13,9 +13,9 @@ from nmexp.experiment.directory import RunDirectory
 from nmexp.experiment.preparation import Preparation
 from nmexp.network.checkpoint import Checkpoint
 from nmexp.network.network import Network
-from nmexp.runtime.engine import Found
 from nmexp.runtime.rescoring import best_weights
 from nmexp.sweep.identity import Identities
+from nmexp.text.model import Found
 from nmexp.training.best import default_checkpoint
 from tests import toy
 from tests.toy import fails, lines_of

@@ -1,0 +1,21 @@
+"""The defaults under which runs of format 1 were trained and tuned.
+
+A run keeps the defaults that it was begun with, so a newer nmexp neither tunes it again nor changes
+its translations. Setting a key in the INI file overrides these as it does any default.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from nmexp.runners.ctc_beam_runner import CTCBeamSearchRunner
+from nmexp.search.features import default_features
+from nmexp.search.tuners import Perceptron
+
+
+def with_first_defaults(target: Callable[..., object], keys: dict[str, Any]) -> dict[str, Any]:
+    """Return a section's keys, with those added whose default has changed since."""
+    if isinstance(target, type) and issubclass(target, CTCBeamSearchRunner):
+        features = keys.get("features")
+        usual = default_features(keys.get("language_model") is not None)
+        return {"tuner": Perceptron} | keys | {"features": usual if features is None else features}
+    return keys
