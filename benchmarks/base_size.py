@@ -62,7 +62,7 @@ def translator(data: Path, beam_size: int | None) -> Translator:
         return greedy
     search = search_rows.tuned_search(data, beam_size)
     examples = stored_output.load_split(data, "test2016", search.reach.width).examples
-    blank, tokens, scores, _ = zip(*(example.frames for example in examples), strict=True)
+    blank, tokens, scores = zip(*(example.frames[:3] for example in examples), strict=True)
     stored = Frames(*map(np.concatenate, (blank, tokens, scores)), 0)
     # The last sentences start nothing, so that a long slice never runs off the end.
     starts = np.cumsum([0, *map(len, blank[:-50])])

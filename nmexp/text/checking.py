@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import regex
 
 from nmexp.text.alphabet import Alphabet
+from nmexp.text.capitals import Acronym
 from nmexp.text.glossary import Term
 from nmexp.text.numbers import Number, NumberWords, numbers_in
 from nmexp.text.parsing import Entity, Placeholder
@@ -14,7 +15,7 @@ from nmexp.text.units import Range, Sentence, Slot, occurrences
 # Names that most languages in the Latin script spell alike, and numbers that none spells out.
 NAMES = ("John", "David", "Martin", "Anna", "Peter", "Maria", "Daniel", "Laura", "Tom", "Paul")
 NUMBERS = tuple(map(str, dict.fromkeys([25, 14, 23, 16, 13, 24, 17, 21, *range(26, 100)])))
-ATTEMPTS = 4
+ATTEMPTS = 3
 
 StandIns = Mapping[Slot, str]
 
@@ -31,6 +32,11 @@ class Verdict:
     @property
     def faults(self) -> int:
         return len(self.missing) + len(self.strays) + 2 * self.never_ends
+
+    @property
+    def needs_retry(self) -> bool:
+        """Writing over a garbled acronym mends it as well as a second search would, and sooner."""
+        return self.faults > sum(isinstance(slot, Acronym) for slot in self.missing)
 
 
 @dataclass(frozen=True)

@@ -134,7 +134,7 @@ class TextLayer:
                 sentences, stand_ins, found[len(plain) :], strict=True
             )
         ]
-        faulty = [at for at, each in enumerate(attempts) if each.verdict.faults]
+        faulty = [at for at, each in enumerate(attempts) if each.verdict.needs_retry]
         retried = self._retried([(sentences[at], attempts[at]) for at in faulty], count)
         for at, attempt in zip(faulty, retried, strict=True):
             attempts[at] = attempt
@@ -154,8 +154,9 @@ class TextLayer:
         """Look further down the beam, and let the model read other stand-ins."""
         variants = []
         for sentence, first in faulty:
-            failed = first.verdict.missing
-            others = (self._checker.stand_ins(sentence, at, failed) for at in range(ATTEMPTS))
+            # A number has had its first attempt as itself.
+            failed, tries = first.verdict.missing, ATTEMPTS if first.stand_ins else 1
+            others = (self._checker.stand_ins(sentence, at, failed) for at in range(tries))
             variants.append({sentence.source(each): each for each in (first.stand_ins, *others)})
         sources = list(chain.from_iterable(variants))
         found = iter(self._model.candidates(sources, count + HYPOTHESES_CHECKED, True))

@@ -194,9 +194,9 @@ class Draft:
     def _spell_terms(self) -> None:
         """Give each term the glossary's case, unless it begins the sentence or is in a compound."""
         for at, piece in enumerate(self.pieces):
-            after = [each.text for each in self.pieces[at + 1 : at + 2] if not each.gap]
-            is_inside = at and not piece.gap and touch(self.pieces[at - 1].text, piece.text)
-            is_inside = is_inside or (after and len(after[0]) > 2 and touch(piece.text, after[0]))
+            after = "".join(each.text for each in self.pieces[at + 1 : at + 2] if not each.gap)
+            is_tail = at > 0 and not piece.gap and touch(self.pieces[at - 1].text, piece.text)
+            is_inside = is_tail or (len(after) > 2 and touch(piece.text, after))
             if isinstance(term := piece.slot, Term) and not is_inside:
                 piece.text = term.required
                 if at == 0 and piece.text.islower() and not term.text.islower():

@@ -101,6 +101,8 @@ class Splitter:
         is_full_width = unicodedata.east_asian_width(units[stop].text[0]) in "WF"
         if not before or not (units[next_start].start > line_end or is_full_width):
             return False
+        if units[next_start - 1].text in ",;:":
+            return False
         if word[0].islower():  # Unless the writer uses no capitals, the sentence goes on.
             opening = next((u for u in units[start : start + CONTEXT] if u.is_word), following)
             if not opening.text[:1].islower():
@@ -112,6 +114,8 @@ class Splitter:
             is_plain = len(last) > 2 and last.islower() and self._alphabet.is_one_piece(last)
             if (is_plain or not last) and word in self._openers:
                 return True
+            if word[0].isdecimal() and len(last) < 5 and not is_plain:  # as in "est. 1951"
+                return False
         left = _as_text([*before, units[stop]]) + " "
         whole = left + f"{word} a"
         # The German rules know more abbreviations, but never cut before a small letter.
