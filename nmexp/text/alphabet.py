@@ -17,7 +17,9 @@ _JOINING = (
 )
 _INVISIBLE = regex.compile(
     r"[\p{Default_Ignorable_Code_Point}--[\u200c\u200d\p{Mn}\U000e0020-\U000e007f]]"
-    rf"|(?<![{_JOINING}])[\u200c\u200d]",
+    rf"|(?<![{_JOINING}])[\u200c\u200d]"
+    # Variation selectors mean something only after a symbol, a keycap's digit or an ideograph.
+    r"|\u034f|(?<![\p{S}\p{Emoji}\p{Han}\p{Mongolian}])\p{Variation_Selector}",
     regex.V1,
 )
 _PLAINER = {
@@ -72,8 +74,10 @@ class Alphabet:
         """Return the text, or an equivalent that the model can read, such as ' for ’."""
         if self.reads(text):
             return text
-        if not text.isascii() and self.reads(plainer := _PLAINER.get(text, text)):
-            return plainer
+        plainer = _PLAINER.get(text) or unicodedata.normalize("NFKC", text)
+        # ² and 2, or ™ and TM, do not mean the same.
+        if plainer != text and unicodedata.category(text[0]) not in ("No", "So", "Sm", "Lm"):
+            return self.readable_form(plainer)
         return text.lower() if not self.has_capitals and self.reads(text.lower()) else None
 
     @property

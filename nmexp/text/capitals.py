@@ -13,6 +13,8 @@ MINOR_WORDS = frozenset("a an the and but or of on in at to for by with from as 
 """The words that English title case leaves in lower case."""
 LETTERS_PER_PIECE = 3  # A word that takes more pieces than this allows is not an ordinary word.
 SHORTEST_LONE_WORD = 4  # US, IT and WHO are acronyms more often than they are shouted.
+STRESSED = frozenset("NOT NO ALL AND OR".split())  # but these are not
+QUOTES = frozenset('"„“”«»')
 _LATIN = regex.compile(r"\p{Latin}")
 _CAPITALS = regex.compile(r"\p{Lu}{2,}")
 
@@ -45,6 +47,9 @@ class Recaser:
             return []
         runs = []
         for first, end in self._shouted(words):
+            before = units[places[first] - 1].text if places[first] else ""
+            if before in QUOTES and end - first < len(words):
+                continue  # It quotes a sign or a title.
             self._lower(words[first:end])
             if first == 0:
                 opening = words[0].text[0].upper() + words[0].text[1:]
@@ -69,7 +74,9 @@ class Recaser:
             if len(texts) == len(words):
                 if ordinary and (len(texts) > 1 or len(long[0]) > 2):
                     yield start, end
-            elif 2 * ordinary >= len(long) and (long[1:] or len(long[0]) >= SHORTEST_LONE_WORD):
+            elif long[0] in STRESSED or (
+                2 * ordinary >= len(long) and (long[1:] or len(long[0]) >= SHORTEST_LONE_WORD)
+            ):
                 yield start + (len(texts[0]) == 1), end  # "A" and "I" are capitals in any case.
 
     def _is_ordinary(self, word: str) -> bool:

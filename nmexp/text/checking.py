@@ -7,10 +7,9 @@ import regex
 
 from nmexp.text.alphabet import Alphabet
 from nmexp.text.capitals import Acronym
-from nmexp.text.glossary import Term
-from nmexp.text.numbers import Number, NumberWords, numbers_in
+from nmexp.text.numbers import Number, NumberFormat, numbers_in
 from nmexp.text.parsing import Entity, Placeholder
-from nmexp.text.units import Range, Sentence, Slot, occurrences
+from nmexp.text.units import Address, Range, Sentence, Slot, occurrences
 
 # Names that most languages in the Latin script spell alike, and numbers that none spells out.
 NAMES = ("John", "David", "Martin", "Anna", "Peter", "Maria", "Daniel", "Laura", "Tom", "Paul")
@@ -35,15 +34,16 @@ class Verdict:
 
     @property
     def needs_retry(self) -> bool:
-        """Writing over a garbled acronym mends it as well as a second search would, and sooner."""
-        return self.faults > sum(isinstance(slot, Acronym) for slot in self.missing)
+        """Writing over a short acronym mends it as well as a second search would, and sooner."""
+        short = (isinstance(slot, Acronym) and len(slot.text) < 5 for slot in self.missing)
+        return self.faults > sum(short)
 
 
 @dataclass(frozen=True)
 class Checker:
     source_alphabet: Alphabet
     target_alphabet: Alphabet
-    source_number_words: NumberWords
+    source_format: NumberFormat
 
     def stand_ins(self, sentence: Sentence, attempt: int, failed: Collection[Slot]) -> StandIns:
         """Choose a stand-in for each slot that needs one, and for each that the model garbled.
@@ -53,7 +53,7 @@ class Checker:
         slots = [
             slot
             for slot in sentence.slots
-            if not slot.text or (slot in failed and not isinstance(slot, Term | Entity))
+            if not slot.text or (slot in failed and not isinstance(slot, Entity))
         ]
         source = sentence.source({}) if slots else ""
         names, numbers = (self._usable(each, attempt, source) for each in (NAMES, NUMBERS))
@@ -81,6 +81,8 @@ class Checker:
         for slot in sorted(sentence.slots, key=lambda s: (s not in stand_ins, -len(s.required))):
             if slot in stand_ins:
                 ways: Sequence[Sequence[Range]] = _copies(stand_ins[slot], translation)
+                if isinstance(slot, Address):  # It takes the place of a name's ending too.
+                    ways = [[(a, b + (translation[b : b + 1] == "s"))] for ((a, b),) in ways]
             else:
                 ways = slot.candidates(translation)
             if (ranges := next(filter(is_free, ways), None)) is None:
@@ -97,7 +99,7 @@ class Checker:
                 (start, end)
                 for start, end in numbers_in(translation)
                 if is_free([(start, end)])
-                and not any(self.source_number_words.find(translation[start:end], source))
+                and not any(self.source_format.spelt(translation[start:end], source))
             )
         verdict.strays = sorted({each for each in extras if is_free([each])})
         return verdict

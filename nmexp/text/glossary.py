@@ -20,6 +20,9 @@ _HEADING = regex.compile(
     r"|spanish|italian|czech|romanian|russian|chinese|japanese|(en|de|fr|es|cs|ro|ru|zh)([-_]\w\w)?"
 )
 
+_LETTERS = regex.compile(r"\w{0,20}")
+_ENDING = regex.compile(r"\p{L}|e[mnrs]|ns|ul|ii|le|ou|ům|\P{Latin}{2,3}")
+
 GlossarySource = str | PathLike[str] | Mapping[str, str]
 """The path of a tab-separated file, or a dictionary from source terms to target terms."""
 
@@ -38,12 +41,15 @@ class Term(Slot):
         ranges = [each.span() for each in regex.finditer(f"(?i){regex.escape(term)}", translation)]
 
         def fits(start: int, end: int) -> bool:
-            before, after = translation[max(start - 3, 0) : start], translation[end : end + 3]
-            is_long_after = touch(term, after) and len(after) == 3 and after.isalpha()
+            before, after = (
+                translation[max(start - 3, 0) : start],
+                _LETTERS.match(translation, end)[0],
+            )
+            is_whole = not touch(term, after) or bool(_ENDING.fullmatch(after))
             if not touch(before, term):
-                return not is_long_after or len(term) > 3
+                return is_whole or (len(term) > 3 and len(after) > 3)
             # Only a language that capitalises its nouns shows that "Holzbank" is a compound.
-            return term.istitle() and len(before) == 3 and before.isalpha() and not is_long_after
+            return term.istitle() and len(before) == 3 and before.isalpha() and is_whole
 
         fitting = (each for each in ranges if fits(*each))
         return [[each] for each in sorted(fitting, key=lambda r: translation[slice(*r)] != term)]
@@ -54,7 +60,8 @@ class Glossary:
 
     def __init__(self, terms: Mapping[str, str] | None = None) -> None:
         self.terms = dict(terms or {})
-        self._folded = {source.casefold(): source for source in self.terms}
+        self._exact = {matched_form(source): source for source in self.terms}
+        self._folded = {form.casefold(): source for form, source in self._exact.items()}
         self.beginnings = {
             key[:end] for key in self._folded for end in range(1, len(key) + 1)
         }  # With these, a search for a term stops at the first word that leads nowhere.
@@ -65,8 +72,8 @@ class Glossary:
     def entry(self, text: str, *, any_case: bool) -> str | None:
         """Return the source term that this text is an instance of."""
         for form in (text, text.lower()):
-            if form in self.terms:
-                return form
+            if form in self._exact:
+                return self._exact[form]
         return self._folded.get(text.casefold()) if any_case else None
 
     @classmethod
@@ -109,6 +116,10 @@ class Glossary:
                 )
             places.setdefault(source, place)
         return cls(terms)
+
+
+def matched_form(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("’", "'")
 
 
 def _cells(line: str) -> list[str]:

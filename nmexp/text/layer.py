@@ -1,6 +1,6 @@
 """The text layer: lines in, faithful translations out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice, pairwise
@@ -15,15 +15,15 @@ from nmexp.text import words
 from nmexp.text.alphabet import Alphabet
 from nmexp.text.capitals import Recaser
 from nmexp.text.checking import ATTEMPTS, Checker, StandIns, Verdict
-from nmexp.text.glossary import Glossary
+from nmexp.text.glossary import Glossary, Term
 from nmexp.text.model import Candidate, RawModel
-from nmexp.text.numbers import NumberWords
+from nmexp.text.numbers import NumberFormat
 from nmexp.text.output import TokenPlaces
 from nmexp.text.parsing import Parsed, Parser
 from nmexp.text.restoring import Draft, Probed
 from nmexp.text.sentences import Splitter
 from nmexp.text.style import Style
-from nmexp.text.units import Sentence
+from nmexp.text.units import Mark, Sentence, Slot
 from nmexp.text.words import Aligned, Word
 
 HYPOTHESES_CHECKED = 10
@@ -75,7 +75,7 @@ class TextLayer:
             alphabet,
             Splitter(alphabet, language, self._settings.style, self._longest),
             Recaser(alphabet, language),
-            NumberWords(self._target_language),
+            (NumberFormat(self._source_language), NumberFormat(self._target_language)),
             self._settings.glossary,
             reads_language_tags=bool(tags_among(self._sources[0].tokens)),
         )
@@ -83,7 +83,7 @@ class TextLayer:
     @cached_property
     def _checker(self) -> Checker:
         target = Alphabet([self._model.target])
-        return Checker(self._alphabet, target, NumberWords(self._source_language))
+        return Checker(self._alphabet, target, NumberFormat(self._source_language))
 
     def sentences(self, line: str) -> list[str]:
         parsed = self._parser.parse(line)
@@ -97,7 +97,6 @@ class TextLayer:
         plain = [line for line, each in zip(lines, parsed, strict=True) if each is None]
         sentences = [sentence for each in parsed if each for sentence in each.sentences]
         of_plain, drafts = self._drafts(plain, sentences, count, scored)
-        self._finish(list(chain.from_iterable(drafts)))
         ready, remaining = iter(of_plain), iter(drafts)
         return [
             Result(next(ready), False)
@@ -109,10 +108,12 @@ class TextLayer:
     def align(self, lines: Sequence[str], rank: int) -> tuple[list[Result], list[Aligned]]:
         """Return the translations of that rank, with each word's confidence and source."""
         parsed = list(map(self._parser.parse, lines))
-        _, ranked = self._drafts([], [s for each in parsed for s in each.sentences], rank, False)
+        _, ranked = self._drafts(
+            [], [s for each in parsed for s in each.sentences], rank, False, with_places=True
+        )
         remaining = iter(ranked)
         results, aligned = [], []
-        self._finish(drafts := [each[-1] for each in ranked if each], with_places=True)
+        drafts = [each[-1] for each in ranked if each]
         links = dict(zip(drafts, self._links(drafts), strict=True))
         for line, each in zip(lines, parsed, strict=True):
             own = [one[-1:] for one in islice(remaining, len(each.sentences))]
@@ -122,10 +123,38 @@ class TextLayer:
         return results, aligned
 
     def _drafts(
-        self, plain: Sequence[str], sentences: Sequence[Sentence], count: int, scored: bool
+        self,
+        plain: Sequence[str],
+        sentences: Sequence[Sentence],
+        count: int,
+        scored: bool,
+        *,
+        with_places: bool = False,
     ) -> tuple[list[list[Candidate]], list[list[Draft]]]:
-        """The plain lines go along only so that they share the sentences' batches."""
-        stand_ins = [self._checker.stand_ins(each, 0, ()) for each in sentences]
+        """Return the plain lines' translations, which share the batches, and the sentences'."""
+        of_plain, drafts = self._searched(plain, sentences, [()] * len(sentences), count, scored)
+        self._finish(list(chain.from_iterable(drafts)), with_places)
+        # A term that no word of the model stands for gets a clear place by way of a stand-in.
+        lost = [at for at, each in enumerate(drafts) if each and _terms(each[0].unplaced)]
+        hidden = [_terms(drafts[at][0].missing) for at in lost]
+        _, again = self._searched([], [sentences[at] for at in lost], hidden, count, scored)
+        self._finish(list(chain.from_iterable(again)), with_places)
+        for at, own in zip(lost, again, strict=True):
+            drafts[at] = own if own and not own[0].unplaced else drafts[at]
+        return of_plain, drafts
+
+    def _searched(
+        self,
+        plain: Sequence[str],
+        sentences: Sequence[Sentence],
+        hidden: Sequence[Collection[Slot]],
+        count: int,
+        scored: bool,
+    ) -> tuple[list[list[Candidate]], list[list[Draft]]]:
+        """The `hidden` slots of each sentence get stand-ins from the start."""
+        stand_ins = [
+            self._checker.stand_ins(s, 0, own) for s, own in zip(sentences, hidden, strict=True)
+        ]
         sources = map(Sentence.source, sentences, stand_ins)
         found = self._model.candidates([*plain, *sources], count, scored)
         attempts = [
@@ -155,7 +184,8 @@ class TextLayer:
         variants = []
         for sentence, first in faulty:
             # A number has had its first attempt as itself.
-            failed, tries = first.verdict.missing, ATTEMPTS if first.stand_ins else 1
+            tries, missing = ATTEMPTS if first.stand_ins else 1, first.verdict.missing
+            failed = {*missing} - {*_terms(missing)} | {*first.stand_ins}
             others = (self._checker.stand_ins(sentence, at, failed) for at in range(tries))
             variants.append({sentence.source(each): each for each in (first.stand_ins, *others)})
         sources = list(chain.from_iterable(variants))
@@ -194,7 +224,7 @@ class TextLayer:
         verdict.never_ends = bool(stand_ins and candidate.cut_by)
         return verdict
 
-    def _finish(self, drafts: Sequence[Draft], *, with_places: bool = False) -> None:
+    def _finish(self, drafts: Sequence[Draft], with_places: bool) -> None:
         probes = [draft.probes() for draft in drafts]
         sources = (
             [draft.source, *chain(*runs.values())] if runs else []
@@ -227,16 +257,20 @@ class TextLayer:
                 waiting, size = [], 0
 
 
+def _terms(slots: Sequence[Slot]) -> list[Slot]:
+    return [slot for slot in slots if isinstance(slot, Term)]
+
+
 def _ranked(parsed: Parsed, drafts: Sequence[Sequence[Draft]]) -> list[Candidate]:
     """A line's i-th translation is made of each sentence's i-th, or of its last."""
     if not all(drafts):
         return []
-    ranked = []
+    ranked: dict[str, Candidate] = {}  # Mending two hypotheses may make them equal.
     for rank in range(max(map(len, drafts), default=1)):
         chosen = [each[min(rank, len(each) - 1)] for each in drafts]
         text = "".join(_texts(parsed, chosen))
-        ranked.append(Candidate.joined(text, [draft.candidate for draft in chosen]))
-    return ranked
+        ranked.setdefault(text, Candidate.joined(text, [draft.candidate for draft in chosen]))
+    return list(ranked.values())
 
 
 def _texts(parsed: Parsed, drafts: Sequence[Draft]) -> list[str]:
@@ -245,7 +279,10 @@ def _texts(parsed: Parsed, drafts: Sequence[Draft]) -> list[str]:
     texts = [part if isinstance(part, str) else next(remaining).text for part in parsed.parts]
     places = [at for at, part in enumerate(parsed.parts) if isinstance(part, Sentence)]
     for left, right in pairwise(places):
-        if texts[left + 1] in ("", " "):
+        last = parsed.parts[left].units[-1]  # type: ignore[union-attr]
+        if texts[left + 1] == " " or not (
+            texts[left + 1] or (isinstance(last, Mark) and last.name)
+        ):
             is_joined = not (texts[left] and texts[right]) or _UNSPACED.match(texts[left][-1])
             texts[left + 1] = "" if is_joined else " "
     return texts

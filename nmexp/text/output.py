@@ -8,7 +8,7 @@ import numpy as np
 import regex
 
 from nmexp.scripts import LETTER
-from nmexp.text.units import Range, Slot, touch
+from nmexp.text.units import Address, Range, Slot, touch
 
 _PIECE = regex.compile(rf"[{LETTER}\d\u200c\u200d]++|\S\p{{M}}*+", regex.V1)
 
@@ -64,8 +64,15 @@ def words_of(pieces: Sequence[Piece]) -> Iterator[Range]:
         yield start, at
 
 
-def separate(pieces: Sequence[Piece]) -> None:
-    """Keep a piece that the layer wrote from running into the word before it."""
+def separate(pieces: list[Piece]) -> None:
+    """Keep a piece that the layer wrote from running into the words beside it."""
+    for at in reversed(range(1, len(pieces))):
+        hyphen, after = pieces[at], pieces[at + 1 : at + 2]
+        glued = [pieces[at - 1]] * (not hyphen.gap) + [each for each in after if not each.gap]
+        if hyphen.text == "-" and any(isinstance(each.slot, Address) for each in glued):
+            for each in after:
+                each.gap = " " * each.is_word
+            del pieces[at]
     for left, right in pairwise(pieces):
         is_ending = right.range[0] == left.range[1] > 0 and left.slot and not right.slot
         is_edited = left.is_carried or right.is_carried

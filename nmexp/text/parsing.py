@@ -13,13 +13,14 @@ import regex
 from nmexp.data.processors.tags import TAG
 from nmexp.text.alphabet import Alphabet, Visible
 from nmexp.text.capitals import Acronym, Recaser
-from nmexp.text.glossary import Glossary, Term
-from nmexp.text.numbers import Number, NumberWords
+from nmexp.text.glossary import MAX_TERM_CHARACTERS, Glossary, Term, matched_form
+from nmexp.text.numbers import Number, NumberFormat
 from nmexp.text.patterns import BLOCK_TAGS, LEAD, LONGEST_WORD, UNIT
 from nmexp.text.sentences import Splitter
-from nmexp.text.units import Mark, Role, Sentence, Slot, Unit, occurrences, touch
+from nmexp.text.units import Address, Mark, Role, Sentence, Slot, Unit, occurrences, touch
 
 _POSITIONAL = regex.compile(r"%(?!\d++\$|\()[^%]*[a-zA-Z@]|\{(?::[^{}]*)?\}")
+_ARTICLES = frozenset("a an one ein eine einen einem einer eines un une una".split())
 _COUNT = regex.compile(r"%.*[diufeg]|.*(?i:count|num|total|amount|\bn\b|\d).*")
 
 
@@ -59,7 +60,7 @@ class Parser:
     alphabet: Alphabet
     splitter: Splitter
     recaser: Recaser
-    number_words: NumberWords
+    number_formats: tuple[NumberFormat, NumberFormat]  # of the source and of the target
     glossary: Glossary
     reads_language_tags: bool
 
@@ -101,13 +102,16 @@ class Parser:
             pieces, was_cut = self.splitter.split(self._with_terms(list(block), text))
             parsed.was_cut |= was_cut
             for piece in pieces:
-                if any(unit.is_translated for unit in piece):
-                    sentence = self._sentence(piece, prefix)
-                    sentence.is_label = has_markup and sentence.read[-1].is_word
+                # A dash that opens a speaker's turn stays where it is.
+                piece = piece[1:] if piece[0].text in ("-", "–", "—") and piece[1:] else piece
+                sentence = self._sentence(piece, prefix)
+                if any(unit.is_translated for unit in sentence.read):
+                    last = sentence.read[-1]
+                    sentence.is_label = last.is_word and (has_markup or not last.text)
                     parsed.parts += text[kept_from : piece[0].start], sentence
                     kept_from = piece[-1].end
-        is_untouched = not parsed.parts and not prefix and text.strip()
-        parsed.parts.append(line if is_untouched else text[kept_from:] * bool(text.strip()))
+        is_blank = not text.strip() and "\t" not in text
+        parsed.parts.append(text[kept_from:] if parsed.parts or prefix else line * (not is_blank))
         return parsed
 
     def _sentence(self, units: list[Unit], prefix: str) -> Sentence:
@@ -115,6 +119,8 @@ class Parser:
         for at, unit in enumerate(units):
             if type(unit) is Unit and self.recaser.is_acronym(unit.text):
                 units[at] = Acronym(unit.text, unit.start, unit.end, unit.gap, unit.text)
+            elif isinstance(unit, Number) and unit.required == "1":
+                unit.articles = sum(each.text.lower() in _ARTICLES for each in units)
         return Sentence(units, prefix, shouted)
 
     def _units(self, text: str, position: int) -> Iterator[Unit]:
@@ -123,6 +129,8 @@ class Parser:
             lead = starts_line and LEAD.match(text, position)
             if lead and (not lead["ordinal"] or self.splitter.starts_item(lead["word"])):
                 yield Mark(lead[0], position, position := lead.end(), "", Role.BREAKS)
+                starts_line = False
+                continue
             found = UNIT.match(text, position)
             kind, start, position = found.lastgroup, position, found.end()
             if kind == "space":
@@ -138,7 +146,7 @@ class Parser:
         text, (start, end, _) = found[0], place
         match kind:
             case "code" | "address":
-                return Slot("", *place, text)
+                return Address("", *place, text)
             case "placeholder":
                 return Placeholder("", *place, text)
             case "number":
@@ -146,9 +154,9 @@ class Parser:
                 return Number(
                     text * is_read,
                     *(*place, text),
-                    after=found.string[end : end + 5],
+                    after=found.string[end : end + 6],
                     may_follow_letter=touch(found.string[start - 1 : start], "0"),
-                    words=self.number_words,
+                    formats=self.number_formats,
                 )
             case "tag":
                 name = found["name"].lower()
@@ -164,7 +172,7 @@ class Parser:
                 opens = after.strip() and not before.isalnum() and after not in ".,;:!?)"
                 if opens or (before.strip() and not after.isalnum()):
                     return Mark(text, *place, Role.OPENS if opens else Role.CLOSES, text)
-            case "emoji":
+            case "emoji" | "escape":
                 return _symbol(text, place)
             case "entity":
                 return self._entity(text, place)
@@ -212,7 +220,13 @@ class Parser:
         result, at, is_shouted = [], 0, "".join(unit.text for unit in units).isupper()
         while at < len(units):
             count, term = self._term_at(units, at, text, is_shouted)
-            result.append(term)
+            # Marks within a term move to its edge.
+            marks = [unit for unit in units[at + 1 : at + count] if isinstance(unit, Mark)]
+            only_open = all(mark.role is Role.OPENS for mark in marks)
+            for mark in marks:
+                mark.start = mark.end = term.start if only_open else term.end
+                mark.gap = ""
+            result += [*marks, term] if only_open else [term, *marks]
             at += count
         return result
 
@@ -221,22 +235,26 @@ class Parser:
     ) -> tuple[int, Unit]:
         """Return the longest term that starts at this unit with its length, or else the unit."""
         start, written, best = units[first], "", (1, units[first])
-        for last in range(first, len(units)):
-            unit = units[last]
-            written += " " * bool(written and unit.gap)
-            written += unicodedata.normalize("NFC", text[unit.start : unit.end])
+        parts, gap = [], ""
+        for last in range(first, min(len(units), first + MAX_TERM_CHARACTERS)):
+            unit, gap = units[last], gap or units[last].gap
+            if isinstance(unit, Mark) and unit.name and written:
+                continue
+            parts.append(unit)
+            written += " " * bool(written and gap) + matched_form(text[unit.start : unit.end])
+            gap = ""
             if written.casefold() not in self.glossary.beginnings:
                 break
             if (entry := self.glossary.entry(written, any_case=is_shouted)) is None:
                 continue
-            target, parts = self.glossary.terms[entry], units[first : last + 1]
+            target, count = self.glossary.terms[entry], last + 1 - first
             is_readable = all(part.text and not isinstance(part, Mark) for part in parts)
-            shown = Sentence(list(parts)).source({}) * is_readable
+            shown = Sentence(list(units[first : last + 1])).source({}) * is_readable
             place = start.start, unit.end, start.gap
             if target == entry:
-                best = len(parts), Slot(shown, *place, target)
+                best = count, Slot(shown, *place, written if entry.islower() else target)
             elif not _is_hyphenated(text, start.start, unit.end):
-                best = len(parts), Term(shown, *place, target)
+                best = count, Term(shown, *place, target)
         return best
 
 
@@ -253,7 +271,8 @@ class Entity(Slot):
 
 def _symbol(text: str, place: tuple[int, int, str]) -> Mark:
     opens = unicodedata.category(text[0]) in ("Ps", "Pi") or text in "¿¡"
-    return Mark(text, *place, Role.OPENS if opens else Role.CLOSES)
+    name = next((pair for pair in ("()", "[]") if text in pair), "")
+    return Mark(text, *place, Role.OPENS if opens else Role.CLOSES, name)
 
 
 def _breaks(unit: Unit) -> bool:

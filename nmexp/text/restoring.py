@@ -5,15 +5,18 @@ only those words, and once reading all the others. The output words that score b
 case belong to them. This needs nothing but scores, so it works for any model.
 """
 
+import html
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
+from nmexp.text.capitals import Acronym
 from nmexp.text.checking import StandIns, Verdict, in_source_order
 from nmexp.text.glossary import Term
 from nmexp.text.model import Candidate
+from nmexp.text.numbers import Number
 from nmexp.text.output import Piece, TokenPlaces, pieces_of, separate, words_of
 from nmexp.text.parsing import Entity
 from nmexp.text.units import Mark, Range, Role, Sentence, Slot, Unit, touch
@@ -21,6 +24,7 @@ from nmexp.text.units import Mark, Range, Role, Sentence, Slot, Unit, touch
 MARGIN = 1.5  # nats by which a word must prefer a span, so that articles stay outside it
 LARGEST_GAIN = 8.0  # No single word outweighs several others.
 SMALLEST_LOSS = 3.0  # nats that a word must lose without a slot to be overwritten by it
+SURE = -0.7  # the mean log-probability of tokens that the model has not guessed
 CERTAIN = 1000.0
 
 
@@ -64,8 +68,21 @@ def tree_of(sentence: Sentence) -> Span:
         else:
             span = stack.pop()
             span.end = count
+            _widen_to_words(span, sentence.read)
             stack[-1].children.append(span)
     return stack[0]
+
+
+def _widen_to_words(span: Span, units: Sequence[Unit]) -> None:
+    """Marks around part of a word go around the translation of the whole word."""
+
+    def is_inside_word(at: int) -> bool:
+        is_glued = 0 < at < len(units) and not units[at].gap and units[at - 1].end < units[at].start
+        return is_glued and touch(units[at - 1].text, units[at].text) and units[at].text.islower()
+
+    if span.first < span.end and span.opening and span.closing:
+        span.first -= is_inside_word(span.first) and not span.opening.gap
+        span.end += is_inside_word(span.end) and units[span.end].start == span.closing.end
 
 
 class Draft:
@@ -81,6 +98,7 @@ class Draft:
         self._scores: Mapping[Range, Probed] = {}
         self.places = TokenPlaces([])
         self.pieces: list[Piece] = []
+        self.unplaced: list[Slot] = []  # those for which no word of the model was found
 
     def probes(self) -> dict[Range, tuple[str, str]]:
         """For each run of units that must be found: the source with only it, and without it."""
@@ -110,13 +128,21 @@ class Draft:
         if self.sentence.is_label and self.pieces[1:] and self.pieces[-1].text in ".。":
             self.pieces.pop()
         for run in self.sentence.shouted:
-            start, end = self._interval(run, (0, len(self.pieces)))
-            for piece in self.pieces[start:end]:
-                if piece.slot is None or isinstance(piece.slot, Term):
-                    piece.text = piece.text.upper()
+            words = list(words_of(self.pieces))
+            is_whole = len(self._words_in(run)) == len(self._words)
+            if is_whole or max(self._word_gains(run, words, is_alone=False), default=0) > 0:
+                start, end = self._interval(run, (0, len(self.pieces)))
+                for piece in self.pieces[start:end]:
+                    is_spelt = isinstance(piece.slot, Number) and piece.text.islower()
+                    if piece.slot is None or isinstance(piece.slot, Term) or is_spelt:
+                        piece.text = piece.text.upper()
         if not self.pieces:
             self.pieces = [Piece("", "")]
         self._place_marks()
+
+    @property
+    def missing(self) -> list[Slot]:
+        return self._verdict.missing
 
     @property
     def source(self) -> str:
@@ -170,16 +196,30 @@ class Draft:
         start, end, total = _best_run(self._word_gains((at, at + 1), words, is_alone=True))
         if total <= 0 and (at, at + 1) in self._scores:
             start, end, total = self._most_dependent(self._scores[at, at + 1], words)
+        if len(self._words) == 1:
+            start, end, total = 0, len(words), len(words)
         if total > 0:
             start, end = words[start][0], words[end - 1][1]
+            if isinstance(slot, Acronym) and self._is_translation(self.pieces[start:end], at):
+                return
             new.range = self.pieces[start].range[0], self.pieces[end - 1].range[1]
         else:
-            start = end = self._point(at, Role.CLOSES, (0, len(self.pieces)))
+            self.unplaced.append(slot)
+            is_last = words and at == self._words[-1]
+            start = end = (
+                words[-1][1] if is_last else self._point(at, Role.CLOSES, (0, len(self.pieces)))
+            )
         if start < end:
             self._replace(start, end, [new])
         else:
             new.gap = " " * (start > 0 and _has_spaces(self.pieces[start - 1].text))
             self.pieces.insert(start, new)
+
+    def _is_translation(self, pieces: Sequence[Piece], at: int) -> bool:
+        """Return whether the model is sure of a real word, as of "Geldautomat" for ATM."""
+        scores, text = self._scores.get((at, at + 1)), "".join(piece.text for piece in pieces)
+        is_word = len(text) > len(self._read[at].text) + 2 and text[1:].islower()
+        return is_word and scores is not None and scores.whole[self.places.of(pieces)].mean() > SURE
 
     def _most_dependent(self, scores: Probed, words: Sequence[Range]) -> tuple[int, int, float]:
         """Return the word that loses most without the slot, though it may need other words too."""
@@ -237,7 +277,15 @@ class Draft:
         if len(inside) == len(self._words):
             start, end = words[0][0], words[-1][1]
         else:
-            first, after, _ = _best_run(self._word_gains(run, words, is_alone=False))
+            first, after, total = _best_run(gains := self._word_gains(run, words, is_alone=False))
+            if total <= 0:  # It has no translation of its own, so its place in the sentence counts.
+                place = (run[0] + run[1]) / 2 / len(self._read) * len(self.pieces)
+                first = int(
+                    np.argmax(
+                        [g - abs(w[0] + 0.5 - place) for g, w in zip(gains, words, strict=True)]
+                    )
+                )
+                after = first + 1
             start, end = words[first][0], words[after - 1][1]
         # Punctuation is inside the marks where it was so in the source.
         while not self._read[run[0]].is_word and start > low and self._clings(start, start - 1):
@@ -285,16 +333,17 @@ class Draft:
     def _contents(self, span: Span, within: Range) -> list[tuple[Span, Range] | tuple[int, Mark]]:
         """Return the span's marks and children with their places, in the order of the output."""
         free, placed = [within], list[tuple[Range, int, Span | Mark]]()
-        for child in span.children:
+        for child in sorted(
+            span.children, key=lambda each: not self._words_in((each.first, each.end))
+        ):
             run = child.first, child.end
-            if run == (span.first, span.end) and free == [within]:
-                start, end = within
-            elif self._words_in(run):
-                start, end = self._among(run, within, free)
-            else:
+            if not self._words_in(run):
                 start = end = self._outside(self._point(child.first, Role.CLOSES, within), free)
-            home = next(each for each in free if each[0] <= start and end <= each[1])
-            free[(at := free.index(home)) : at + 1] = (home[0], start), (end, home[1])
+            else:
+                is_all = run == (span.first, span.end) and free == [within]
+                start, end = within if is_all else self._among(run, within, free)
+                home = next(each for each in free if each[0] <= start and end <= each[1])
+                free[(at := free.index(home)) : at + 1] = (home[0], start), (end, home[1])
             placed.append(((start, end), child.opening.start, child))  # type: ignore[union-attr]
         points = (
             within[0]
@@ -339,6 +388,8 @@ class Draft:
                 piece.before += mark.text + after
             else:
                 self.pieces[place - 1].after += before + mark.text
+                if piece and not after and html.unescape(mark.text).isspace():
+                    piece.gap = ""
 
 
 def _has_spaces(text: str) -> bool:

@@ -17,8 +17,12 @@ _TERMINAL = regex.compile(r"[\p{Sentence_Terminal}…]")
 _CLAUSE_END = regex.compile(r"\p{Terminal_Punctuation}")
 _ORDINAL_DOT = frozenset("bs cs da de et fi hr hu is lv nb nn no pl sk sl sr tr".split())
 """The languages in which "3." means "third"."""
-_LABELLED = frozenset("letter vitamin plan class type grade size section group straight".split())
-"""The English words after which "A" is a label, and not an article."""
+_NAMING = frozenset(
+    "letter vitamin plan class type grade size section group straight called named titled entitled "
+    "labeled labelled marked says saying said reads reading word words".split()
+)
+"""The English words after which a capital begins a label or a title, and not a sentence."""
+_BEFORE_A_NAME = frozenset("Mr Mrs Ms Dr Prof Sen Rep Gov Gen Rev Mt vs v g e".split())
 
 
 class Splitter:
@@ -37,7 +41,9 @@ class Splitter:
 
     def starts_item(self, word: str) -> bool:
         """Return whether "3." before this word numbers an item, and is not as in "3. Mai"."""
-        is_unambiguous = self._language is not None and self._language not in _ORDINAL_DOT
+        is_unambiguous = (
+            word[0].islower() or self._language is not None and self._language not in _ORDINAL_DOT
+        )
         return is_unambiguous or self._is_capitalised_by_position(word)
 
     def split(self, units: list[Unit]) -> tuple[list[list[Unit]], bool]:
@@ -99,7 +105,10 @@ class Splitter:
         line_end, word = units[next_start - 1].end, following.text or "Name"
         before = [u for u in units[max(start, stop - CONTEXT) : stop] if not isinstance(u, Mark)]
         is_full_width = unicodedata.east_asian_width(units[stop].text[0]) in "WF"
-        if not before or not (units[next_start].start > line_end or is_full_width):
+        # Without a space, "a.B" may be a name, but a tag or an exclamation mark leaves no doubt.
+        is_clear = next_start > stop + 1 or units[stop].text in "!?" or word in self._openers
+        is_apart = units[next_start].start > line_end or (is_clear and word[0].isupper())
+        if not before or not (is_apart or is_full_width):
             return False
         if units[next_start - 1].text in ",;:":
             return False
@@ -112,7 +121,7 @@ class Splitter:
             if last.isdecimal() and len(last) <= 3:
                 return self.starts_item(word) and not word.isdecimal()
             is_plain = len(last) > 2 and last.islower() and self._alphabet.is_one_piece(last)
-            if (is_plain or not last) and word in self._openers:
+            if word in self._openers and last not in _BEFORE_A_NAME:
                 return True
             if word[0].isdecimal() and len(last) < 5 and not is_plain:  # as in "est. 1951"
                 return False
@@ -135,7 +144,7 @@ class Splitter:
             unit.gap
             and all(each.isalpha() and each.islower() for each in (before, after))
             and self._openers.isdisjoint([before.capitalize()])
-            and before not in _LABELLED
+            and before not in _NAMING
             and (len(unit.text) > 1 or len(after) > 2)
         )
 

@@ -81,6 +81,12 @@ class Slot(Unit):
         return [[found] for found in occurrences(self.required, translation)]
 
 
+class Address(Slot):
+    """A URL, a path or code, which a letter or a hyphen beside it would change."""
+
+    __slots__ = ()
+
+
 def occurrences(text: str, within: str, endings: Collection[str] = ()) -> list[Range]:
     """Return where `text` stands as a word of its own, or with one of the `endings`."""
     found, start = [], within.find(text)
@@ -114,12 +120,16 @@ class Sentence:
     def source(self, stand_ins: Mapping[Slot, str], kept: Collection[Unit] | None = None) -> str:
         """Return what the model reads, or only the `kept` units of that."""
         parts: list[str] = []
-        gap, last, follows_mark = "", None, False
+        gap, last, follows_mark, is_open = "", None, False, False
         for unit in self.units:
             text = stand_ins.get(unit, unit.text)  # type: ignore[call-overload]
             if isinstance(unit, Mark) or not text or (kept is not None and unit not in kept):
                 is_symbol = not (isinstance(unit, Mark) and unit.name)
-                gap, follows_mark = gap or unit.gap or " " * is_symbol, True
+                opens = isinstance(unit, Mark) and unit.role is Role.OPENS
+                gap = (
+                    gap or unit.gap or " " * (is_symbol or (follows_mark and opens and not is_open))
+                )
+                follows_mark, is_open = True, opens
                 continue
             if follows_mark and not unit.is_word and not unit.gap and text in ".,;:!?)":
                 gap = ""

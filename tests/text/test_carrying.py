@@ -13,6 +13,16 @@ SPANS = [
     *("https://example.org/a_(b)?c=1&d", "www.example.org/x", "info@example.com", "example.com"),
     *("{name}", "{0}", "{{ user.name }}", "${HOME}", "%(count)d", "%1$s", "$USER", "`a < b`"),
     *("<code>x = y. Z</code>", "/usr/bin/env", "snake_case", "@handle", "notes.txt", "€12.50"),
+    *(
+        "#NAME#",
+        "$NAME$",
+        "%.2f%%",
+        "%zu",
+        "{n, plural, one {# dog} other {# dogs}}",
+        "bit.ly/3xYz",
+    ),
+    *("HTTPS://EXAMPLE.COM/A", "src/main.c", "a.final.tar.gz", r"C:\Program Files\dog.exe"),
+    *("o'brien@example.com", "H<sub>2</sub>O", "[1]", "[^note]", "&lt;b&gt;"),
     *("Łukasz", "Jean-Łuk", "東京", "Привет, мир", "10³", "1½", "A380", "4777215"),
     *("🐕", "👩\u200d👩\u200d👧", "🇨🇿", "<br/>", "<img src='a>b'/>", "&lt;", "→"),
 ]
@@ -26,6 +36,13 @@ def test_a_protected_span_comes_out_unchanged_where_it_belongs(translate, span):
 @pytest.mark.parametrize(
     "line",
     [
+        *(
+            "```python",
+            "WEBVTT",
+            "00:01.000 --> 00:04.000 align:start",
+            "[a]: https://a.org",
+            "\t\t",
+        ),
         *("...", "-", "***", "|", "✓", "2031", "3.50", "00:00:01,000 --> 00:00:03,500", "  12 "),
         *(
             "https://example.org/red-house",
@@ -61,6 +78,13 @@ def test_a_line_with_no_word_is_unchanged_and_never_reaches_the_model(translator
         ("A dog\tA cat\nA man", "Ein Hund\tEin Katze\nEin Mann"),
         ("A <b>dog runs.", "Ein <b>Hund rennt."),
         ("A dog</b> runs * 3 < 4.", "Ein Hund</b> rennt * 3 < 4."),
+        ("A [dog][1] runs<sup>2</sup>.", "Ein [Hund][1] rennt<sup>2</sup>."),
+        ("<i>A dog runs.</i><b>A cat sits.</b>", "<i>Ein Hund rennt.</i><b>Ein Katze sitzt.</b>"),
+        ("A <i>black</i><b>dog</b> runs.", "Ein <i>schwarzer</i> <b>Hund</b> rennt."),
+        ("A <b>d</b>og runs.", "Ein <b>Hund</b> rennt."),
+        ("-A dog runs. - A cat sits.", "-Ein Hund rennt. - Ein Katze sitzt."),
+        ("1. a dog runs.", "1. einen Hund rennt."),
+        ("A black&nbsp;dog runs.", "Ein schwarzer&nbsp;Hund rennt."),
         ("A dog &amp; a cat.", "Ein Hund &amp; einen Katze."),
         ("A man sees a dog 🐕.", "Ein Mann einen Hund sieht 🐕."),
         ("A dog’s “ball”.", 'Ein Hund\'s "Ball".'),
@@ -90,6 +114,12 @@ def test_a_span_replaces_the_word_that_the_model_made_of_its_stand_in(translator
     assert translator.translate(["A man gives {x} a ball."]) == ["Ein Mann gibt {x} einen Ball."]
 
 
+def test_nothing_is_glued_to_an_address(translator_of):
+    for written in ("Ein Johns Ball", "Ein John-Ball"):
+        translator = translator_of(lambda _, written=written: written)
+        assert translator.translate(["A www.a.org ball"]) == ["Ein www.a.org Ball"]
+
+
 def test_a_span_that_the_model_drops_follows_the_word_before_it(translator_of):
     translator = translator_of(lambda text: word_for_word(re.sub(r" [A-Z0-9]\w+", "", text)))
     assert translator.translate(["A man gives {x} a ball."]) == ["Ein Mann gibt {x} einen Ball."]
@@ -114,7 +144,9 @@ def test_an_acronym_that_the_model_garbles_is_carried_over(translator_of):
 
 
 def test_invisible_characters_change_nothing(translate):
-    assert translate("\ufeffA wo\u00adman\u200b si\u2060ts\u200e.") == translate("A woman sits.")
+    assert translate("\ufeffA wo\u00adman\u200b si\u2060\u034fts\ufe0f\u200e.") == translate(
+        "A woman sits."
+    )
     assert translate("Two Ma\u0308nner play.") == translate("Two Männer play.")
 
 

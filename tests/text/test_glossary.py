@@ -17,6 +17,9 @@ TERMS = {"dog": "Köter", "little dog": "Welpe", "Bench": "Bench", "ball": "Ball
         ("A DOG HAS A BENCH.", "EIN KÖTER HAT EINEN Bench."),
         ("A man has a Bench and a bench.", "Ein Mann hat einen Bench und einen Bank."),
         ("Two dogs play in Łódź.", "Zwei Hunde spielen in Lodz."),
+        ("Dog", "Köter"),
+        ("A <b>little</b> dog runs.", "Ein <b>Welpe</b> rennt."),
+        ("A dog and a dog and a dog play.", "Ein Köter und einen Köter und einen Köter spielen."),
         ("A cat-dog runs.", "Ein Katze-Hund rennt."),
     ],
 )

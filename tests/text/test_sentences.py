@@ -20,6 +20,8 @@ from tests.text.conftest import DICTIONARY
         ["a dog runs.", "a cat sits."],
         ["A dog runs. 🙂", "<b>A cat sits.</b>", "(A man runs.)"],
         ["A man sees a black dog", "Two men play with a ball"],
+        ["A man has a ball called The little black ball"],
+        ["A man is in the U.S.", "A dog runs."],
         ["A man has the letter A with a ball"],
     ],
 )
