@@ -4,14 +4,15 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
 
 from nmexp.errors import UserError
 from nmexp.files import read_lines, read_versioned, write_versioned
+from nmexp.first_results import migrate_results
 
-FORMAT = 1
+FORMAT = 2
 RESULTS, CURVES, SWEEP, FAILURE = "results.json", "curves.jsonl", "sweep.json", "error.txt"
 SEED_AXIS = "seed"
 
@@ -25,6 +26,21 @@ class Inspected:
     source_tokens: list[str]
     features: dict[str, float]  # unweighted
     frames: list[str] | None  # CTC only: each frame's token, or "" for the blank
+    score: float | None = None  # the one that the search ranked it by
+
+
+@dataclass
+class Overlap:
+    """How many sentences of a test set were seen before. A count is None if it is not known."""
+
+    sentences: int
+    training: int | None
+    language_model: int | None
+
+    def __str__(self) -> str:
+        places = {"the training text": self.training, "the language model's": self.language_model}
+        counts = [f"{count:,} in {name}" for name, count in places.items() if count is not None]
+        return f"of {self.sentences:,} sentences, {' and '.join(counts)}" if counts else ""
 
 
 @dataclass(kw_only=True)
@@ -41,6 +57,7 @@ class Output:
     batched_milliseconds: float | None  # per sentence; None if cells shared the network's pass
     weights: dict[str, float]  # of the features
     inspected: list[Inspected]
+    overlap: Overlap | None = None
 
 
 @dataclass(kw_only=True)
@@ -50,6 +67,7 @@ class Results:
     name: str
     settings: dict[str, str]  # "section.key", with its value as an INI file spells it
     outputs: list[Output]
+    incidental: list[str] = field(default_factory=list)  # the settings that change no result
     identity: str | None = None  # of a cell
     checkpoint: str | None = None  # the digest of the weights that a cell decoded with
 
@@ -60,12 +78,14 @@ class Results:
     def read(cls, folder: Path) -> Self:
         stored = read_versioned(folder / RESULTS, FORMAT)
         try:
-            outputs = [
-                Output(**each | {"inspected": [Inspected(**one) for one in each["inspected"]]})
-                for each in stored["outputs"]
-            ]
-            keys = {key: stored[key] for key in ("name", "settings", "identity")}
-        except (KeyError, TypeError):
+            if stored["format"] == 1:
+                migrate_results(stored)
+            for each in stored["outputs"]:
+                each["inspected"] = [Inspected(**one) for one in each["inspected"]]
+                each["overlap"] = each.get("overlap") and Overlap(**each["overlap"])
+            outputs = [Output(**each) for each in stored["outputs"]]
+            keys = {key: stored[key] for key in ("name", "settings", "incidental", "identity")}
+        except (KeyError, TypeError, AttributeError, ValueError):
             raise _damaged(folder / RESULTS) from None
         return cls(outputs=outputs, checkpoint=stored.get("checkpoint"), **keys)
 
@@ -97,16 +117,19 @@ class Sweep:
     name: str
     axes: dict[str, list[str]]  # each one's labels; seeds come last, as SEED_AXIS
     cells: list[Cell]
+    format: int = FORMAT  # decides the defaults of its models, as a run's does
 
     def write(self, folder: Path) -> None:
-        write_versioned(folder / SWEEP, FORMAT, asdict(self))
+        write_versioned(folder / SWEEP, self.format, asdict(self))
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         stored = read_versioned(folder / SWEEP, FORMAT)
         try:
             cells = [Cell(**each) for each in stored["cells"]]
-            return cls(name=stored["name"], axes=stored["axes"], cells=cells)
+            return cls(
+                name=stored["name"], axes=stored["axes"], cells=cells, format=stored["format"]
+            )
         except (KeyError, TypeError):
             raise _damaged(folder / SWEEP) from None
 

@@ -1,13 +1,16 @@
 import math
+import random
 
 import pytest
 import sacrebleu
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from sacrebleu.metrics.lib_ter import translation_edit_rate
 
 from nmexp.errors import SettingError, UserError
 from nmexp.metrics import overlap
 from nmexp.metrics.averages import AverageEvaluator, PerplexityEvaluator
+from nmexp.metrics.edits import count_edits
 from nmexp.metrics.evaluators import (
     BLEU,
     BLEU1,
@@ -114,3 +117,23 @@ def test_keys_reach_sacrebleu(evaluator, theirs):
     short = ["The cat sat", "b a"]
     expected = theirs.corpus_score(short, [REFERENCES]).score
     assert evaluator.score(short, REFERENCES).value == expected > 0
+
+
+@settings(max_examples=150)
+@given(st.integers(0, 2**32), st.sampled_from([3, 12, 40, 90]), st.sampled_from([2, 6, 40]))
+def test_edits_are_counted_as_sacrebleu_counts_them(seed, longest, words):
+    draws = random.Random(seed)
+    reference = [str(draws.randrange(words)) for _ in range(draws.randrange(longest))]
+    cuts = sorted(draws.randint(0, len(reference)) for _ in range(3))
+    phrases = [reference[a:b] for a, b in zip([0, *cuts], [*cuts, None], strict=True)]
+    kept = draws.choices(phrases, k=draws.randrange(1, 6))
+    hypothesis = [word if draws.random() < 0.9 else "x" for phrase in kept for word in phrase][:90]
+    assert count_edits(hypothesis, reference) == translation_edit_rate(hypothesis, reference)[0]
+
+
+def test_ter_takes_a_long_line_and_refuses_a_longer_one():
+    words = [str(number) for number in range(5000)]
+    moved = " ".join(words[5:20] + words[:5] + words[20:])
+    assert TER.score([moved], [" ".join(words)]).value == 100 / 5000
+    with pytest.raises(UserError, match="at most 50,000 characters"):
+        TER.score(["a " * 30_000], ["a"])

@@ -57,6 +57,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from nmexp.metrics import comparison
+    from nmexp.metrics.tokenization import bleu_for
     from nmexp.report.formats import terminal
 
     paths = [*options.reference, *options.systems]
@@ -64,7 +65,7 @@ def run(options: Namespace) -> None:
         raise UserError(f"--json: {cause}")
     texts = comparison.read_parallel(paths)
     references, systems = texts[: len(options.reference)], texts[len(options.reference) :]
-    bleu = comparison.bleu_for(texts[0], options.tokenize, options.language, options.lowercase)
+    bleu = bleu_for(texts[0], options.tokenize, options.language, options.lowercase)
     metrics = comparison.metrics_named(options.metrics.replace(" ", "").split(","), bleu)
     if "TER" in metrics:
         comparison.check_lengths_for_ter(paths, texts)

@@ -3,6 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from nmexp.interruptions import Interruptions
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("directory", type=Path, help="a run directory")
@@ -19,6 +21,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     from nmexp.experiment.loading import export_run
 
-    export_run(
-        options.directory, options.runner, options.output, kind=options.format, int8=options.int8
-    )
+    with Interruptions().caught():
+        export_run(
+            options.directory,
+            options.runner,
+            options.output,
+            kind=options.format,
+            int8=options.int8,
+        )

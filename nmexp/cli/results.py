@@ -46,6 +46,8 @@ def _table(result: Result) -> Iterator[str]:
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     for label, *cells in rows:
         yield "  ".join([label.ljust(first), *map(str.rjust, cells, widths)])
-    if any(signatures.values()):
+    overlaps = {series: str(each) for series, each in result.overlaps.items() if str(each)}
+    if any(signatures.values()) or overlaps:
         yield ""
+    yield from (f"Overlap for {series}: {overlap}" for series, overlap in overlaps.items())
     yield from (f"{metric}: {signature}" for metric, signature in signatures.items() if signature)

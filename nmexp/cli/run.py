@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nmexp.cli.options import add_experiment, experiment_config
 from nmexp.errors import UserError, suggest
-from nmexp.files import user_path
+from nmexp.files import is_device, user_path
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,6 +39,10 @@ def run(options: Namespace) -> None:
     files = [experiment.config, config]
     if options.json and (cause := why_not_to_write(options.json, experiment.directory, files)):
         raise UserError(f"--json: {cause}")
+
+    for dataset in datasets.test_datasets if options.json and not is_device(options.json) else ():
+        if options.json.resolve() in (path.resolve() for _, path in dataset.output_paths):
+            raise UserError(f"--json: [{dataset.name}] writes {options.json}. Choose another name.")
 
     test_sets, scores = datasets.test_datasets, options.json
     if options.grid:

@@ -21,6 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--submit", action="store_true", help="run the cells as an array job")
     # The models of a written sweep, of which this process takes one.
     parser.add_argument("--task", action="append", help=SUPPRESS)
+    parser.add_argument("--child", action="store_true", help=SUPPRESS)
 
 
 def planned(options: Namespace) -> "Plan":
@@ -33,11 +34,13 @@ def planned(options: Namespace) -> "Plan":
 
 def run(options: Namespace) -> None:
     from nmexp.cli.submit import hand_over
-    from nmexp.sweep.launch import as_jobs, run_here
+    from nmexp.sweep.launch import as_jobs, claimed, run_here, stop_with_parent
     from nmexp.sweep.work import work_on
 
     interruptions = Interruptions()
     with interruptions.caught():
+        if options.child:
+            stop_with_parent()
         if options.task:
             number = int(os.environ.get("NMEXP_TASK") or 1) if len(options.task) > 1 else 1
             work_on(options.experiment, options.task[number - 1], interruptions)
@@ -48,12 +51,14 @@ def run(options: Namespace) -> None:
         jobs = as_jobs(plan) if options.submit else []
         if options.dry_run:
             _list(plan)
-        else:
+        elif options.submit:
             plan.write()
         if options.submit:
             hand_over(jobs, dry_run=options.dry_run)
         elif not options.dry_run:
-            run_here(plan)
+            with claimed(plan.path) as lock:
+                plan.write()
+                run_here(plan, lock)
             _conclude(plan)
 
 

@@ -19,10 +19,13 @@ def run(options: Namespace) -> None:
     interruptions = Interruptions()
     with interruptions.caught():
         from nmexp.cli.results import print_results
+        from nmexp.experiment.directory import FORMAT
         from nmexp.experiment.experiment import Experiment
         from nmexp.experiment.train import train
 
-        experiment = Experiment.to_train(experiment_config(options), afresh=options.overwrite)
+        experiment = Experiment.to_train(
+            experiment_config(options), FORMAT if options.overwrite else None
+        )
         report = partial(print_results, examples=3)
         train(
             experiment, interruptions, report, overwrite=options.overwrite, only_begin=options.init

@@ -11,7 +11,7 @@ from nmexp.combination.fluency import Fluency
 from nmexp.combination.selection import Candidates, Selection
 from nmexp.combination.tuning import Pool, log_bleu, tuned
 from nmexp.combination.words import Sentence
-from nmexp.metrics.comparison import bleu_for
+from nmexp.metrics.tokenization import bleu_for
 
 Row = Sequence[Sentence]
 """One sentence, from each system."""

@@ -15,7 +15,9 @@ class Fluency:
         self._model, self._subwords = NgramModel(model), subwords and Subwords(subwords)
         sample = list(self._tokens(usual))
         if counts := Counter(token for tokens in sample for token in tokens):
-            self._model.check_coverage(list(counts), counts)
+            self._model.check_coverage(
+                self._subwords.emitted if self._subwords else [*counts], counts
+            )
         self._per_token = sum(map(self._score, sample)) / (counts.total() + len(sample))
 
     def _tokens(self, texts: Sequence[str]) -> Iterator[list[str]]:

@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 import regex
 
-from nmexp.metrics.comparison import UNSPACED
+from nmexp.scripts import UNSPACED
 
 ORDERS = 4
 Words = tuple[str, ...]

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from inspect import isfunction
 from typing import Any
 
 from nmexp.config.catalog import Resolve
@@ -14,6 +16,7 @@ from nmexp.config.typecheck import UNBUILT, TypeChecker
 from nmexp.config.values import Broken, Reference, Symbol, render, walk
 from nmexp.config.variables import Evaluator
 from nmexp.errors import SettingError, suggest
+from nmexp.keys import GIVEN_KEYS, Incidental
 
 Complete = Callable[[Target, dict[str, Any]], dict[str, Any]]
 
@@ -25,6 +28,7 @@ class Builder:
         """A dry builder checks sections without calling their constructors."""
         self.objects: dict[str, object] = {}
         self.mistakes: dict[str, list[Mistake]] = {}  # Of every section visited.
+        self.targets: dict[str, Target] = {}
         self.followed_every_value = True
         self.complete: Complete = lambda target, keys: keys
         self._document = document
@@ -47,6 +51,7 @@ class Builder:
         self._trail.append(name)
         try:
             target = target or self._target(name)
+            self.targets |= {name: target} if target else {}
             signature = signature_of(target) if target else ANY_KEYS
             entries = self._entries(name, signature)
             self._check_keys(name, entries, signature)
@@ -151,7 +156,12 @@ class Builder:
     def _construct(self, name: str, target: Target, arguments: dict[str, object]) -> None:
         section = self._document.sections[name]
         try:
-            self.objects[name] = target(**self.complete(target, arguments))
+            built = self.objects[name] = target(**self.complete(target, arguments))
+            module = built.__module__ if isfunction(built) else type(built).__module__
+            if not module.startswith("nmexp.") and hasattr(built, "__dict__"):
+                # Where it keeps them is its own business, but fingerprints must see its keys.
+                with suppress(TypeError):
+                    vars(built)[GIVEN_KEYS] = arguments
         except SettingError as error:
             self._note(name, [section.place_of(key).mistake(why) for key, why in error.problems])
         except (Exception, SystemExit) as error:
@@ -169,7 +179,7 @@ def no_such_section(name: str, document: Document) -> str:
 
 
 def _implied_arguments(name: str, signature: Signature) -> dict[str, object]:
-    is_named = signature.annotations.get("name") in (str, str | None)
+    is_named = signature.annotations.get("name") in (str, str | None, Incidental[str])
     keeps_default = name == MAIN and "name" not in signature.required
     return {"name": name} if is_named and not keeps_default else {}
 

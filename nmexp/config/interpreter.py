@@ -12,13 +12,17 @@ from nmexp.config.builder import Builder, Complete, no_such_section
 from nmexp.config.catalog import Catalog, Importer
 from nmexp.config.document import CLASS, DEFAULT, MAIN, VARS, Document, is_of_sweep
 from nmexp.config.dump import dump
+from nmexp.config.effects import effect_of
 from nmexp.config.mistakes import ConfigError, Invalid, Mistake, Place, in_reading_order
 from nmexp.config.overrides import read_overrides
 from nmexp.config.values import Loose, Reference, walk
 from nmexp.config.variables import PINNED_TIME, Evaluator
 from nmexp.errors import suggest
+from nmexp.keys import Effect
 
 Main = TypeVar("Main")
+
+NO_EFFECT = "the key is accepted for Neural Monkey's files, but has no effect."
 
 
 class IsSweep(ConfigError):
@@ -131,7 +135,7 @@ class Config:
             mistakes += (m for m in self.idle_overrides() if m.section not in self._may_idle)
         if mistakes:
             raise ConfigError(mistakes)
-        self.warnings = in_reading_order(self._check_unused())
+        self.warnings = in_reading_order([*self._check_unused(), *self._keys_without_effect()])
         self._is_checked = True
         return cast(Main, self.objects[MAIN])
 
@@ -183,6 +187,18 @@ class Config:
         others = {f"{name}.{key}": each for (name, key), each in values.items() if name in reached}
         return {f"{MAIN}.{key}": value for key, value in main.items()} | others
 
+    def effect_of(self, setting: str) -> Effect:
+        """Return what a "section.key" of a section that has been built has an effect on."""
+        name, _, key = setting.rpartition(".")
+        target = self._builder.targets.get(name)
+        return effect_of(target, key) if target else Effect.WEIGHTS
+
+    def _keys_without_effect(self) -> Iterator[Mistake]:
+        for name in self._builder.targets:
+            for key, entry in self._document.entries(name).items():
+                if self.effect_of(f"{name}.{key}") is Effect.NONE:
+                    yield entry.place.mistake(NO_EFFECT)
+
     def _used_sections(self) -> set[str]:
         visited = self._builder.mistakes.keys()
         bases = {base for name in visited for base in self._document.sections[name].bases}
@@ -196,6 +212,8 @@ class Config:
                 if name not in sections:
                     hint = suggest(name, sections)
                     yield entry.place.mistake(f"[main] reaches no section [{name}].{hint}")
+                elif self.effect_of(f"{name}.{key}") is Effect.NONE:
+                    yield entry.place.mistake(NO_EFFECT)
                 elif name == VARS and key not in variables:
                     yield entry.place.mistake(
                         f"nothing uses the variable.{suggest(key, variables)}"

@@ -146,7 +146,12 @@ def _show(value: object, thing: object) -> str:
 
 
 def _options(annotation: Any) -> tuple[Any, ...]:
-    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated and not any(isinstance(each, Range) for each in arguments):
+        return _options(arguments[0])
+    if origin in (Union, UnionType):
+        return tuple(option for each in arguments for option in _options(each))
+    return (annotation,)
 
 
 def _kind(option: Any) -> Any:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nmexp.errors import require
+from nmexp.keys import NoEffect
 from nmexp.ranges import PositiveInt
 
 Indices = NDArray[np.intp]
@@ -26,10 +27,9 @@ class BatchingScheme:
     bucket_batch_sizes: Sequence[PositiveInt] | None = None
     ignore_series: Sequence[str] | None = None
     bucketing_ignore_series: Sequence[str] | None = None  # Its older name.
-    # Neural Monkey's other keys have no effect: batches are always sorted and none is dropped.
-    batch_bucket_span: PositiveInt | None = None
-    use_leftover_buckets: bool = True
-    drop_remainder: bool = False
+    batch_bucket_span: NoEffect[PositiveInt | None] = None
+    use_leftover_buckets: NoEffect[bool] = True
+    drop_remainder: NoEffect[bool] = False
 
     def __post_init__(self) -> None:
         sizes, bounds = self.bucket_batch_sizes, list(self.bucket_boundaries or ())

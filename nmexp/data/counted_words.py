@@ -14,6 +14,7 @@ from nmexp.data.vocabulary import SPECIAL_TOKENS, split_words
 from nmexp.data.word_lists import WordListSource
 from nmexp.errors import UserError, require, suggest
 from nmexp.files import user_path, why_not_an_output, write_lines
+from nmexp.keys import NoEffect
 from nmexp.ranges import NonNegativeFloat, NonNegativeInt, Range
 
 log = logging.getLogger("nmexp")
@@ -29,7 +30,7 @@ class CountedWords(WordListSource):
     min_freq: NonNegativeInt | None = None
     save_file: str | None = None
     overwrite: bool = False
-    unk_sample_prob: NonNegativeFloat = 0.5  # No effect: min_freq=2 teaches a model <unk>.
+    unk_sample_prob: NoEffect[NonNegativeFloat] = 0.5
 
     # Weights depend on the ids, so a corpus that changes later must not change them.
     outlives_its_texts: ClassVar[bool] = True

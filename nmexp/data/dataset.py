@@ -17,6 +17,7 @@ from nmexp.data.text import Reader, Recipe, Text, TextSetting, as_text, combined
 from nmexp.data.writers import UTF8_WRITER, Writer
 from nmexp.errors import SettingError, UserError, require, suggest
 from nmexp.files import user_path
+from nmexp.keys import Incidental, NoEffect
 from nmexp.ranges import PositiveFloat, PositiveInt
 
 
@@ -27,11 +28,11 @@ class Dataset:
     name: str
     series: Sequence[str]
     data: Sequence[TextSetting | tuple[Process, str] | Process]
-    outputs: Sequence[tuple[str, str] | tuple[str, str, Writer]] | None = None
+    outputs: Incidental[Sequence[tuple[str, str] | tuple[str, str, Writer]] | None] = None
     batching: BatchingScheme | None = None
     shuffled: bool = True
     weight: PositiveFloat = 1.0  # how often an epoch of training goes through it
-    buffer_size: PositiveInt | None = None  # No effect: all the data is shuffled.
+    buffer_size: NoEffect[PositiveInt | None] = None
     texts: dict[str, Text] = field(init=False)
     """The series that are read from files."""
 
@@ -173,7 +174,7 @@ def _is_code(item: object) -> bool:
 
 def from_files(
     name: str,
-    lazy: bool = False,
+    lazy: NoEffect[bool] = False,
     preprocessors: Sequence[tuple[str, str, Process]] | None = None,
     **keys: Any,
 ) -> Dataset:

@@ -3,7 +3,6 @@
 import dataclasses
 import hashlib
 import json
-import logging
 import shutil
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePath
@@ -13,11 +12,17 @@ import numpy as np
 
 from nmexp.data.text import Text
 from nmexp.errors import UserError
-from nmexp.files import read_versioned, why_unwritable, write_versioned, written_aside
+from nmexp.files import (
+    read_lines,
+    read_versioned,
+    why_unwritable,
+    write_lines,
+    write_versioned,
+    written_aside,
+)
+from nmexp.keys import GIVEN_KEYS
 
 FORMAT = 1
-
-log = logging.getLogger("nmexp")
 
 
 def plain(value: object) -> Any:
@@ -35,12 +40,17 @@ def plain(value: object) -> Any:
     if isinstance(value, dict):
         return {str(key): plain(item) for key, item in value.items()}
     if hasattr(value, "__qualname__"):
-        return value.__qualname__
+        given = _given_keys(value)
+        return [value.__qualname__, plain(given)] if given else value.__qualname__
     if dataclasses.is_dataclass(value):
         members = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     else:
         members = {k: v for k, v in getattr(value, "__dict__", {}).items() if k[0] != "_"}
-    return {"class": type(value).__name__, **plain(members)}
+    return {"class": type(value).__name__, **plain(_given_keys(value) | members)}
+
+
+def _given_keys(value: object) -> dict[str, object]:
+    return dict(getattr(value, "__dict__", {}).get(GIVEN_KEYS, {}))
 
 
 def fingerprint(settings: object) -> str:
@@ -56,8 +66,9 @@ def file_digest(path: Path) -> str:
 class DerivedFiles:
     """Each file's name holds a fingerprint of the settings and texts that it was made from.
 
-    A record beside it lets a run find the file when those texts are gone. A `sealed` store looks
-    at no text that it does not need, so it answers the same from any working directory.
+    Whenever the texts are looked at, the file that they give becomes the current one for those
+    settings and paths. A `sealed` store takes the current file without looking, so it answers the
+    same from any working directory, and so does any store once the texts are gone.
     """
 
     directory: Path
@@ -68,17 +79,15 @@ class DerivedFiles:
         self, name: str, settings: object, texts: Sequence[Text], make: Callable[[Path], object]
     ) -> Path:
         """The file for these settings and texts, written by `make` if it is not there yet."""
-        # Folders are left out, so that data may move and still be known by its content.
-        recipe = plain([settings, [([Path(p).name for p in t.patterns], t.reader) for t in texts]])
-        written_as = plain([text.patterns for text in texts])
+        recipe, written_as = _recipe(settings, texts)
+        current = self.find(name, settings, texts) if texts else None
+        if current and self.sealed:
+            return current
+        problems = [problem for text in texts for problem in text.problems()]
         records = [record for record in self._records(name) if record["recipe"] == recipe]
-        same_paths = [record for record in records if record["paths"] == written_as]
-        problems = [] if same_paths and self.sealed else [p for t in texts for p in t.problems()]
-        if same_paths and (self.sealed or problems):
-            path = self.directory / same_paths[0]["file"]
-            if len(same_paths) > 1:
-                log.warning("Using %s, the first one made; its sources changed later.", path)
-            return path
+        if problems and (current or (self.sealed and records)):
+            # A run of format 1 did not note where its data had moved to.
+            return current or self.directory / records[-1]["file"]
         if problems:
             earlier = " ".join(pattern for r in records[:1] for t in r["paths"] for pattern in t)
             hint = f" The run has a {name} made from {earlier}: name that to use it."
@@ -107,7 +116,27 @@ class DerivedFiles:
             write_versioned(
                 record_path, FORMAT, {**record, "digests": digests, "rank": len(records)}
             )
+        pointer = self._pointer(name, recipe, written_as)
+        if texts and not (path == current and pointer.exists()) and not why_unwritable(pointer):
+            write_lines(pointer, [path.name])
         return path
+
+    def find(self, name: str, settings: object, texts: Sequence[Text]) -> Path | None:
+        """Return the current file for these settings and paths, without looking at the texts."""
+        recipe, written_as = _recipe(settings, texts)
+        # A run of format 1 has no pointers, and there the latest file is the one scored last.
+        records = (
+            r for r in self._records(name) if [r["recipe"], r["paths"]] == [recipe, written_as]
+        )
+        names = [record["file"] for record in records]
+        if (pointer := self._pointer(name, recipe, written_as)).exists():
+            names += read_lines(pointer)
+        paths = (self.directory / each for each in reversed(names))
+        return next(filter(Path.is_file, paths), None)
+
+    def _pointer(self, name: str, recipe: object, written_as: object) -> Path:
+        stem = name.partition(".")[0]
+        return self.directory / f"{stem}-{fingerprint([name, recipe, written_as])[:12]}.current"
 
     def made(self, *names: str) -> set[Path]:
         """The files of these kinds."""
@@ -124,9 +153,16 @@ class DerivedFiles:
         return [each for path in paths if (each := read_versioned(path, FORMAT))["name"] == name]
 
     def _records(self, name: str) -> list[dict[str, Any]]:
-        """Oldest first, so that a later experiment never changes what a sealed run uses."""
+        """Return the records of the files that exist, oldest first."""
         present = (each for each in self._listed(name) if (self.directory / each["file"]).exists())
         return sorted(present, key=lambda record: record["rank"])
+
+
+def _recipe(settings: object, texts: Sequence[Text]) -> tuple[Any, Any]:
+    """Return what identifies a file apart from its texts' content, and those texts' paths."""
+    # Folders are left out, so that data may move and still be known by its content.
+    names = [([Path(pattern).name for pattern in text.patterns], text.reader) for text in texts]
+    return plain([settings, names]), plain([text.patterns for text in texts])
 
 
 def _stamp(path: Path) -> str:

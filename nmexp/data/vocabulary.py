@@ -81,6 +81,11 @@ class Vocabulary(ABC):
     def decode(self, ids: Sequence[int]) -> str:
         """Always a single line."""
 
+    @property
+    def emitted(self) -> list[str]:
+        """The tokens that a translation can hold."""
+        return [token for index, token in enumerate(self.tokens) if index not in self.control]
+
     def ends(self, ids: Sequence[int]) -> list[int]:
         """Return the length of the decoded text up to and including each token."""
         lengths = [len(self.decode(ids[:end])) for end in range(len(ids), 0, -1)]
@@ -134,12 +139,12 @@ class Subwords(Vocabulary):
 
     def encode(self, lines: Sequence[str]) -> list[list[int]]:
         if len(lines) < 100:  # The library's threads cost more to start than a few lines take.
-            return [self._model.encode(line) for line in lines]
-        return self._model.encode(list(lines), num_threads=usable_cores())
+            return [self._model.encode(line.strip()) for line in lines]
+        return self._model.encode([line.strip() for line in lines], num_threads=usable_cores())
 
     def decode(self, ids: Sequence[int]) -> str:
         # Byte pieces can spell a line break.
-        return re.sub("[\r\n]", "", self._model.decode(list(ids))) if ids else ""
+        return re.sub("[\r\n]", "", self._model.decode(list(ids))).strip(" ") if ids else ""
 
 
 class WordList(Vocabulary):

@@ -19,17 +19,20 @@ from nmexp.data.text import Text, TextSetting, as_text, as_texts
 from nmexp.data.vocabulary import WORD_START, Subwords, Vocabulary
 from nmexp.errors import UserError, require
 from nmexp.files import read_lines
-from nmexp.machine import native_chatter_hidden, usable_cores
+from nmexp.keys import Section
+from nmexp.machine import native_chatter_hidden
 from nmexp.ranges import KeepProbability, PositiveInt
 
 # SentencePiece skips longer lines, and its BPE trainer aborts on a word of 65,536 characters.
 MAX_TRAINING_LINE_BYTES = 16_384
+BYTE_PIECES = 256
+TRAINING_THREADS = 8  # A unigram model depends on their number, so it is the same on any machine.
 
 log = logging.getLogger("nmexp")
 
 
 @dataclass(kw_only=True, eq=False)
-class VocabularySource(ABC):
+class VocabularySource(Section, ABC):
     """Says where a vocabulary comes from. The run keeps its own copy."""
 
     name: str
@@ -68,14 +71,18 @@ class SubwordsFile(VocabularySource):
 
 @dataclass(kw_only=True, eq=False)
 class TrainedSubwords(VocabularySource):
-    """A SentencePiece model of at most `size` pieces, trained on a sample of `data`."""
+    """A SentencePiece model of at most `size` pieces, trained on a sample of `data`.
+
+    With `byte_fallback`, it has 256 more, which spell any character that `data` lacks.
+    """
 
     data: TextSetting | Sequence[TextSetting]
     size: PositiveInt = 8000
     model_type: Literal["bpe", "unigram", "char", "word"] = "bpe"
     character_coverage: KeepProbability = 1.0
-    byte_fallback: bool = False
-    normalization: Literal["nmt_nfkc", "nfkc", "nmt_nfkc_cf", "nfkc_cf", "identity"] = "nmt_nfkc"
+    byte_fallback: bool = True
+    normalization: Literal["nmt_nfkc", "nfkc", "nmt_nfkc_cf", "nfkc_cf", "identity"] = "identity"
+    keep_spaces: bool | None = None  # whether runs of spaces stay; by default, with "identity"
     normalization_rules: str | None = None
     sample_lines: PositiveInt = 1_000_000
     languages: Sequence[str] = ()  # whose tags are single pieces
@@ -90,12 +97,14 @@ class TrainedSubwords(VocabularySource):
 
     def open(self, derived: DerivedFiles) -> Vocabulary:
         options: dict[str, Any] = {
-            "vocab_size": self.size,
+            "vocab_size": self.size + BYTE_PIECES * self.byte_fallback,
             "model_type": self.model_type,
             "character_coverage": self.character_coverage,
             "byte_fallback": self.byte_fallback,
             "normalization_rule_name": self.normalization,
         }
+        if self.keep_spaces or (self.keep_spaces is None and self.normalization == "identity"):
+            options["remove_extra_whitespaces"] = False
         if self.languages:
             tags = (WORD_START + tag_of(each) for each in self.languages)
             options["user_defined_symbols"] = list(dict.fromkeys(tags))
@@ -115,7 +124,7 @@ class TrainedSubwords(VocabularySource):
         rules = self.normalization_rules
         replacements = dict(_read_rules(as_text(rules).paths()[0])) if rules else {}
         output.write_bytes(train_sentencepiece(self.name, lines, options, replacements))
-        if (pieces := len(Subwords(output))) < self.size:
+        if (pieces := len(Subwords(output)) - BYTE_PIECES * self.byte_fallback) < self.size:
             log.info("The text supports only %d of the %d pieces asked for.", pieces, self.size)
 
 
@@ -137,21 +146,25 @@ def train_sentencepiece(
                 model_writer=model,
                 hard_vocab_limit=False,
                 max_sentence_length=MAX_TRAINING_LINE_BYTES,
-                num_threads=usable_cores(),
+                num_threads=TRAINING_THREADS,
                 **options,
             )
     except (RuntimeError, ValueError) as error:
         if needed := re.search(r"smaller than required_chars\. \d+ vs (\d+)", str(error)):
+            spare = BYTE_PIECES * options.get("byte_fallback", False)
             raise UserError(
-                f"[{name}] size: {options['vocab_size']} is too small for the text's characters. "
-                f"Raise it to at least {needed[1]}, or lower character_coverage."
+                f"[{name}] size: {options['vocab_size'] - spare} is too small for the text's "
+                f"characters. Raise it to at least {int(needed[1]) - spare}, or lower "
+                "character_coverage."
             ) from None
         raise UserError(f"[{name}] SentencePiece failed: {error}") from None
     return model.getvalue()
 
 
 def sample_of(name: str, texts: Sequence[Text], size: int) -> list[str]:
-    if not (lines := sample((x for text in texts for x in text.lines() if x.strip()), size)):
+    if not (
+        lines := sample(filter(None, (x.strip() for text in texts for x in text.lines())), size)
+    ):
         raise UserError(f"[{name}] data: there is no text to learn subwords from.")
     return lines
 

@@ -17,6 +17,7 @@ from nmexp.data.vocabulary import SPECIAL_TOKENS, Vocabulary, WordList, as_token
 from nmexp.data.vocabulary_sources import VocabularySource
 from nmexp.errors import UserError, line_list
 from nmexp.files import open_bytes, read_lines, write_lines
+from nmexp.keys import NoEffect
 from nmexp.ranges import Range
 
 log = logging.getLogger("nmexp")
@@ -142,7 +143,7 @@ class NematusWordList(_ListInFile):
     """A JSON object from tokens to ids. `max_size` counts its end and unknown tokens."""
 
     max_size: Annotated[int, Range("at least 3", lambda size: size >= 3)] | None = None
-    pad_to_max_size: bool = False  # No effect: it only made room for imported weights.
+    pad_to_max_size: NoEffect[bool] = False
 
     def recipe(self) -> Recipe:
         return ["nematus", self.encoding, self.max_size], self._texts()

@@ -13,10 +13,10 @@ class Workspace:
     def __init__(self, derived: DerivedFiles, cache: DerivedFiles | None = None) -> None:
         """Runs share the `cache`, which holds only what can be made again."""
         self.derived, self.cache = derived, cache or derived
-        self._for_vocabularies = replace(derived, shared=cache)
+        self.kept = replace(derived, shared=cache)  # made in the cache, and copied into the run
         self._vocabularies: dict[VocabularySource, Vocabulary] = {}
 
     def vocabulary(self, source: VocabularySource) -> Vocabulary:
         if source not in self._vocabularies:
-            self._vocabularies[source] = source.open(self._for_vocabularies)
+            self._vocabularies[source] = source.open(self.kept)
         return self._vocabularies[source]

@@ -1,6 +1,5 @@
 """The run directory: everything that translation needs, with no path to the outside."""
 
-import fcntl
 import logging
 import shlex
 import sys
@@ -14,6 +13,7 @@ from pathlib import Path
 from nmexp.data.derived import DerivedFiles
 from nmexp.errors import UserError
 from nmexp.files import read_versioned, user_path, write_lines, write_versioned, written_aside
+from nmexp.locks import try_lock
 from nmexp.network.checkpoint import Checkpoint
 from nmexp.records import CURVES, RESULTS
 from nmexp.training.best import FINAL, LAST, PREFIX, PREVIOUS
@@ -91,14 +91,11 @@ class RunDirectory:
     def locked(self) -> Iterator[None]:
         self.path.mkdir(parents=True, exist_ok=True)
         with (self.path / ".lock").open("a") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            if not try_lock(lock):
                 raise UserError(
-                    f"Another process is training in {self.path}. Choose another [main] output."
-                ) from None
-            except OSError as error:  # Some cluster file systems have no locks.
-                log.warning("%s cannot be locked: %s.", self.path, error.strerror)
+                    f"Another process is training in {self.path}. Wait for it to end, or choose "
+                    "another [main] output."
+                )
             yield
 
     def move_aside(self, also_written: Iterable[Path]) -> None:

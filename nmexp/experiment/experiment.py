@@ -54,17 +54,17 @@ def build(
     return main
 
 
-def _keep_defaults(config: Config, directory_of: Callable[[str], RunDirectory]) -> int:
-    """Build the sections with the defaults of the run that exists, and return its format."""
-    output = config.peek("output")
-    if (
-        isinstance(output, str)
-        and (run := directory_of(output)).has_weights()
-        and run.format() == 1
-    ):
+def _use_defaults(
+    config: Config, version: int | None, directory_of: Callable[[str], RunDirectory]
+) -> int:
+    """Use the defaults of this format, or else of the run that exists, and return which it is."""
+    if version is None:
+        output = config.peek("output")
+        exists = isinstance(output, str) and (run := directory_of(output)).has_weights()
+        version = run.format() if exists else FORMAT
+    if version == 1:
         config.complete_keys(with_first_defaults)
-        return 1
-    return FORMAT
+    return version
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,8 @@ class Experiment:
     format: int  # of the run directory, which decides the defaults
 
     @classmethod
-    def to_train(cls, config: Config, *, afresh: bool = False) -> "Experiment":
-        """Unless it is to be trained `afresh`, a run that exists keeps its own defaults."""
+    def to_train(cls, config: Config, version: int | None = None) -> "Experiment":
+        """Without a `version` of the format, a run that exists keeps its own."""
 
         def check(main: Main) -> list[Mistake]:
             directory = RunDirectory(user_path(main.output))
@@ -85,16 +85,16 @@ class Experiment:
                 *checks.in_training(config, main, directory),
             ]
 
-        version = FORMAT if afresh else _keep_defaults(config, lambda o: RunDirectory(user_path(o)))
+        version = _use_defaults(config, version, lambda output: RunDirectory(user_path(output)))
         main = build(config, Main, check, needs_files=True)
         for warning in config.warnings:
             log.warning("%s", warning)
         return cls(config, main, RunDirectory(user_path(main.output)), version)
 
     @classmethod
-    def to_run(cls, config: Config) -> "Experiment":
+    def to_run(cls, config: Config, version: int | None = None) -> "Experiment":
         """The training data need not exist."""
-        version = _keep_defaults(config, partial(RunDirectory.of, config.path))
+        version = _use_defaults(config, version, partial(RunDirectory.of, config.path))
         main = build(config, Main, lambda m: checks.in_experiment(config, m), needs_files=False)
         return cls(config, main, RunDirectory.of(config.path, main.output), version)
 
@@ -141,6 +141,7 @@ class Experiment:
             main.tf_manager.num_threads,
             main.runners_batch_size,
             ExperimentText(main.languages, main.usual_dataset, bool(main.postprocess)),
+            main.tokenizer if self.format > 1 else None,
         )
 
     def trained(
@@ -156,7 +157,8 @@ class Experiment:
             len(weights) == len(paths) and 0 < min(weights) <= sum(weights) < math.inf
         ):
             raise UserError(f"Give one weight above 0 for each of the {len(paths)} models.")
-        log.info("Using %s.", " + ".join(map(str, paths)))
+        level = logging.DEBUG if resources.workspace.derived.sealed else logging.INFO
+        log.log(level, "Using %s.", " + ".join(map(str, paths)))
         if len(paths) == 1:
             return TrainedModel(resources, Checkpoint(paths[0]))
         shares = weights or [1.0] * len(paths)

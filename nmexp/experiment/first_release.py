@@ -7,6 +7,7 @@ its translations. Setting a key in the INI file overrides these as it does any d
 from collections.abc import Callable
 from typing import Any
 
+from nmexp.data.vocabulary_sources import BYTE_PIECES, TrainedSubwords
 from nmexp.runners.ctc_beam_runner import CTCBeamSearchRunner
 from nmexp.search.features import default_features
 from nmexp.search.tuners import Perceptron
@@ -18,4 +19,8 @@ def with_first_defaults(target: Callable[..., object], keys: dict[str, Any]) -> 
         features = keys.get("features")
         usual = default_features(keys.get("language_model") is not None)
         return {"tuner": Perceptron} | keys | {"features": usual if features is None else features}
+    if isinstance(target, type) and issubclass(target, TrainedSubwords):
+        keys = {"normalization": "nmt_nfkc", "byte_fallback": False, "keep_spaces": False, **keys}
+        # The byte pieces counted towards the size.
+        return keys | {"size": keys.get("size", 8000) - BYTE_PIECES * keys["byte_fallback"]}
     return keys

@@ -5,7 +5,7 @@ import logging
 from nmexp.data.derived import fingerprint
 from nmexp.errors import UserError
 from nmexp.experiment.preparation import Preparation
-from nmexp.experiment.resuming import refusal
+from nmexp.experiment.resuming import refusal, selecting_metric
 from nmexp.experiment.validation import Validation
 from nmexp.interruptions import Interruptions
 from nmexp.network.checkpoint import blueprint
@@ -44,6 +44,7 @@ def fit(preparation: Preparation, team: Team, interruptions: Interruptions) -> N
     }
     saver = Saver(directory, network, blueprint(main.decoders, resources.workspace), slots)
     state, corpus = _begin(preparation, saver, team), preparation.corpus(team.replicas)
+    metric = selecting_metric(main, resources)
     size = sum(weight.value.shape.num_elements() for weight in network.weights.values())
     device = "GPU" if GPUS else "CPU"
     log.info(
@@ -63,7 +64,7 @@ def fit(preparation: Preparation, team: Team, interruptions: Interruptions) -> N
         Monitor(directory if team.is_chief else None),
         team,
         interruptions,
-    ).run()
+    ).run(metric)
 
 
 def _begin(preparation: Preparation, saver: Saver, team: Team) -> State:

@@ -8,11 +8,12 @@ from nmexp.data.batching import BatchingScheme
 from nmexp.data.dataset import Dataset
 from nmexp.data.processors.tags import language_rule
 from nmexp.errors import require
+from nmexp.keys import Decoding, Incidental, NoEffect, Output
 from nmexp.metrics.averages import AverageEvaluator
-from nmexp.metrics.evaluators import BLEU, Evaluator
+from nmexp.metrics.evaluators import BLEU, BLEUEvaluator, Evaluator
 from nmexp.parts.decoder import Decoder
 from nmexp.parts.part import Part
-from nmexp.ranges import NonNegativeInt, PositiveFloat, PositiveInt
+from nmexp.ranges import KeepProbability, NonNegativeInt, PositiveFloat, PositiveInt
 from nmexp.runners.runner import Runner, TranslatingRunner
 from nmexp.training.periods import PERIOD_RULE, is_period
 from nmexp.training.plan import Plan
@@ -33,15 +34,14 @@ class Manager:
     num_threads: PositiveInt | None = None
     save_n_best: PositiveInt = 1
     minimize_metric: bool = False
-    # Neural Monkey's other keys have no effect.
-    num_sessions: PositiveInt = 1
-    gpu_allow_growth: bool = True
-    per_process_gpu_memory_fraction: PositiveFloat = 1.0
-    enable_tf_debug: bool = False
+    num_sessions: NoEffect[PositiveInt] = 1
+    gpu_allow_growth: NoEffect[bool] = True
+    per_process_gpu_memory_fraction: NoEffect[PositiveFloat] = 1.0
+    enable_tf_debug: NoEffect[bool] = False
 
 
 class Evaluation(NamedTuple):
-    output: str
+    output: Incidental[str]
     reference: str
     evaluator: Evaluator
 
@@ -51,28 +51,29 @@ class Main(Plan):
     """The last of `evaluation`, on the last of `val_dataset`, selects checkpoints."""
 
     output: str
-    runners: _Runners
-    name: str = "main"
-    languages: tuple[str, str] | list[str] | None = None
-    overwrite_output_dir: bool = False
+    runners: Decoding[_Runners]
+    name: Incidental[str] = "main"
+    languages: Decoding[tuple[str, str] | list[str] | None] = None
+    overwrite_output_dir: Incidental[bool] = False
     tf_manager: Manager = Manager()
     trainer: Trainer | MultitaskTrainer | Sequence[Trainer | MultitaskTrainer] | None = None
     initial_variables: str | tuple[str] | list[str] | None = None
-    cache: str | None = None
+    cache: Incidental[str | None] = None
     train_dataset: Dataset | Sequence[Dataset] | None = None
     val_dataset: Dataset | Sequence[Dataset] | None = None
-    test_datasets: Sequence[Dataset] = ()
-    evaluation: Sequence[tuple[str, Evaluator] | tuple[str, str, Evaluator]] = ()
+    test_datasets: Output[Sequence[Dataset]] = ()
+    evaluation: Output[Sequence[tuple[str, Evaluator] | tuple[str, str, Evaluator]]] = ()
     batch_size: PositiveInt | None = None
     batching_scheme: BatchingScheme | None = None
-    runners_batch_size: PositiveInt | None = None
-    inspected_sentences: NonNegativeInt = 50
+    runners_batch_size: Decoding[PositiveInt | None] = None
+    inspected_sentences: Output[NonNegativeInt] = 50
     max_train_length: PositiveInt = 250
-    val_preview_input_series: Sequence[str] | None = None
-    val_preview_output_series: Sequence[str] | None = None
-    val_preview_num_examples: NonNegativeInt = 3
+    max_left_out: Incidental[KeepProbability] = 0.1
+    val_preview_input_series: Incidental[Sequence[str] | None] = None
+    val_preview_output_series: Incidental[Sequence[str] | None] = None
+    val_preview_num_examples: Incidental[NonNegativeInt] = 3
     postprocess: Sequence[tuple[str, Callable[[Any, Any], Any]]] | None = None
-    visualize_embeddings: Sequence[Part] | None = None  # No effect.
+    visualize_embeddings: NoEffect[Sequence[Part] | None] = None
     train_start_offset: Literal[0] = 0  # A rerun resumes by itself.
 
     def __post_init__(self) -> None:
@@ -142,6 +143,12 @@ class Main(Plan):
             last = self.translating_runners[-1:]
             return [Evaluation(r.lines_written[0], r.decoder.data_id, BLEU) for r in last]
         return [Evaluation(item[0], str(item[-2]), item[-1]) for item in self.evaluation]
+
+    @property
+    def tokenizer(self) -> str | None:
+        """The one that the last BLEU of `evaluation` names, by which searches are also tuned."""
+        bleus = [e.evaluator for e in self.evaluations if isinstance(e.evaluator, BLEUEvaluator)]
+        return bleus[-1].tokenize if bleus else None
 
     @property
     def translating_runners(self) -> list[TranslatingRunner]:

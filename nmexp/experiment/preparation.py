@@ -8,13 +8,14 @@ from nmexp.data.derived import DerivedFiles
 from nmexp.data.spelling import SPELLING
 from nmexp.errors import UserError
 from nmexp.experiment.experiment import Experiment
+from nmexp.experiment.overlap import remember, training_texts
 from nmexp.experiment.resuming import refusal, training_settings
 from nmexp.files import remove_abandoned, write_lines
 from nmexp.network.checkpoint import Blueprint, Checkpoint, differences
 from nmexp.parts.embedded_sequence import embedded_inputs
 from nmexp.records import RESULTS
 from nmexp.training.corpus import Corpus, Task
-from nmexp.training.encoding import PairEncoder, fed_parts
+from nmexp.training.encoding import PairEncoder, check_enough_is_kept, fed_parts
 from nmexp.training.mixture import Mixture
 from nmexp.training.starting_weights import StartingWeights
 from nmexp.training.state import State, latest_whole
@@ -92,7 +93,11 @@ class Preparation:
         # With no lines, this only gives the run its copies of the preprocessors' files.
         for dataset in main.training_sets:
             dataset.derive(dict.fromkeys(dataset.texts, list[str]()), dataset.series, derived)
+        for text in training_texts(main):
+            remember(text, self.resources.workspace)
         if self.resumed is None:
+            for dataset, pairs in zip(main.training_sets, self.pairs, strict=True):
+                check_enough_is_kept(dataset.name, pairs, main.max_left_out)
             read = [part.data_id for part in embedded_inputs(main.decoders)]
             self.resources.text.keep_styles(main.training_sets, read, derived)
         if self.resumed is None and for_runners:

@@ -11,6 +11,7 @@ from nmexp.experiment.experiment import Experiment
 from nmexp.experiment.main import Main
 from nmexp.experiment.scoring import Result, muted
 from nmexp.files import write_lines
+from nmexp.keys import Effect
 from nmexp.records import Inspected, Output, Results
 from nmexp.runners.models import Model
 from nmexp.runners.runner import rows_of
@@ -35,6 +36,7 @@ def record(
             for result in results
             for series in result.outputs
         ],
+        incidental=[k for k in settings if experiment.config.effect_of(k) <= Effect.INCIDENTAL],
         identity=identity,
         checkpoint=checkpoint,
     ).write(folder)
@@ -63,6 +65,7 @@ def _output(main: Main, model: Model, result: Result, series: str, folder: Path)
         batched_milliseconds=result.milliseconds.get(series),
         weights={},
         inspected=[],
+        overlap=result.overlaps.get(series),
     )
     for runner in main.translating_runners:
         if runner.ranks.get(series) == 1:
@@ -99,6 +102,7 @@ def _inspected(translator: Translator, inputs: Series, count: int) -> list[Inspe
             source_tokens=[engine.fields[0].vocabulary.tokens[index] for index in chosen[at][0]],
             features=dict(zip(engine.feature_names, map(float, best.features), strict=True)),
             frames=spelt,
+            score=float(best.score),
         )
         for at, spent, (best,), spelt in zip(chosen, times, found, frames, strict=True)
     ]

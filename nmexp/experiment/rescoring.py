@@ -57,6 +57,9 @@ class RescoringRunner(TranslatingRunner):
         yield from super().input_texts()
         yield "run", self._run
 
+    def texts_learnt_from(self) -> Sequence[Text]:
+        return self.runner.texts_learnt_from()
+
     def prepare(self, resources: Resources) -> None:
         self._check_rescorer()
         super().prepare(resources)

@@ -1,22 +1,21 @@
 """Whether a run directory holds the training that an experiment asks for."""
 
-import dataclasses
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from nmexp.config.effects import Settings, describe
+from nmexp.data.derived import plain
 from nmexp.data.workspace import Workspace
 from nmexp.errors import UserError
 from nmexp.experiment.directory import AFRESH
 from nmexp.experiment.main import Main
-from nmexp.network.checkpoint import Blueprint, described, settings_of
-from nmexp.parts.part import in_running_order
-
-NOT_FOR_TRAINING = ("beam_width", "max_length_ratio", "supress_unk", "save_checkpoint")
+from nmexp.keys import Effect
+from nmexp.network.checkpoint import Blueprint, blueprint, by_name_or_hash
+from nmexp.runners.resources import Resources
 
 
 def training_settings(main: Main, workspace: Workspace) -> Blueprint:
-    """All that steers training, apart from the data and from when it stops, logs and validates.
+    """Return all that steers training, apart from the data and from when it stops and validates.
 
     Were one of these allowed to change, a finished baseline could pass for its ablation.
     """
@@ -25,28 +24,22 @@ def training_settings(main: Main, workspace: Workspace) -> Blueprint:
         "batching": main.batching_of(main.training_sets[0]),
         "shuffled": main.training_sets[0].shuffled,
         "dataset weights": [each.weight for each in main.training_sets],
-        "evaluation": [each[1:] for each in main.evaluations[-1:] if main.validation_sets],
-        "minimize_metric": main.tf_manager.minimize_metric,
         "save_n_best": main.tf_manager.save_n_best,
     }
     for key in ("random_seed", "max_train_length", "initial_variables", "precision", "xla"):
         keys[key] = getattr(main, key)
-    sections = {p.name: settings_of(p, workspace, _keys) for p in in_running_order(main.decoders)}
-    sections["main"] = {key: described(value, workspace, _keys) for key, value in keys.items()}
-    return {name: dict(_flat(settings, "")) for name, settings in sections.items()}
+    special = by_name_or_hash(workspace)
+    own = Settings({key: describe(value, Effect.TRAINING, special) for key, value in keys.items()})
+    return blueprint(main.decoders, workspace, Effect.TRAINING) | {"main": own}
 
 
-def _keys(section: Any) -> dict[str, object]:
-    names = (each.name for each in dataclasses.fields(section))
-    return {name: getattr(section, name) for name in names if name not in NOT_FOR_TRAINING}
-
-
-def _flat(settings: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    for key, value in settings.items():
-        if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
+def selecting_metric(main: Main, resources: Resources) -> Any:
+    """Describe the score by which checkpoints are chosen. It may change when a run resumes."""
+    if not main.validation_sets:
+        return None
+    _, reference, evaluator = main.evaluations[-1]
+    references = [row[reference] for row in resources.tuning_set()]
+    return plain([reference, evaluator.for_references(references), main.tf_manager.minimize_metric])
 
 
 def refusal(directory: Path, differences: list[str]) -> UserError:

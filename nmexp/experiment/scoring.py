@@ -15,8 +15,10 @@ from nmexp.data.vocabulary import split_words
 from nmexp.data.workspace import Workspace
 from nmexp.errors import UserError
 from nmexp.experiment.main import Evaluation, Main
+from nmexp.experiment.overlap import count_overlap
 from nmexp.files import written_aside
 from nmexp.metrics.evaluators import Score
+from nmexp.records import Overlap
 from nmexp.runners.models import Model
 from nmexp.runners.runner import Producer, Runner
 from nmexp.runtime.translator import Series, as_line
@@ -55,6 +57,7 @@ class Result:
     outputs: Series = field(default_factory=dict)  # those that are text
     scores: dict[str, dict[str, Score]] = field(default_factory=dict)  # by series, then metric
     milliseconds: dict[str, float] = field(default_factory=dict)  # per sentence, by series
+    overlaps: dict[str, Overlap] = field(default_factory=dict)  # of each series that is scored
 
     def metrics(self) -> dict[str, float]:
         return {
@@ -76,6 +79,9 @@ def run_datasets(main: Main, model: Model, datasets: Sequence[Dataset]) -> list[
             if each.output in result.outputs and each.reference in result.inputs:
                 found = score(each, main, workspace, result.inputs, result.outputs)
                 result.scores[each.output][each.evaluator.name] = found
+        for series in filter(result.scores.get, result.scores):
+            given = [result.inputs[name] for name in result.dataset.texts]
+            result.overlaps[series] = count_overlap(main, series, given, workspace)
     return results
 
 

@@ -29,7 +29,7 @@ class NgramModel:
         self.kenlm: kenlm.Model = _load(path)
 
     def check_coverage(
-        self, tokens: Sequence[str], sample: Mapping[str, int] | None = None
+        self, tokens: Sequence[str], sample: Mapping[str, int] | None = None, *, quiet: bool = False
     ) -> float:
         """Refuse a model of other units than `tokens`, the ones a translation can hold.
 
@@ -43,7 +43,12 @@ class NgramModel:
                 f"{mismatch} Build one from target-language text with the translation model's "
                 f"own subwords: {BUILD_COMMAND}."
             )
-        log.info("The language model %s %s.", self.path, coverage)
+        log.log(
+            logging.DEBUG if quiet else logging.INFO,
+            "The language model %s %s.",
+            self.path,
+            coverage,
+        )
         return coverage.share
 
 

@@ -13,6 +13,7 @@ from nmexp.data.text import Text, TextSetting, as_text, as_texts
 from nmexp.data.vocabulary import Vocabulary
 from nmexp.errors import UserError
 from nmexp.files import user_path
+from nmexp.keys import Incidental
 from nmexp.lm.budget import DEFAULT_MEMORY
 from nmexp.lm.contents import is_arpa
 from nmexp.lm.estimate import check_settings, estimate
@@ -53,8 +54,8 @@ class EstimatedLanguageModel(LanguageModel):
     data: TextSetting | Sequence[TextSetting]
     order: int = 5
     prune: Sequence[NonNegativeInt] = ()
-    memory: str = DEFAULT_MEMORY
-    temp_dir: str | None = None
+    memory: Incidental[str] = DEFAULT_MEMORY
+    temp_dir: Incidental[str | None] = None
 
     def __post_init__(self) -> None:
         check_settings(self.order, self.prune, self.memory)

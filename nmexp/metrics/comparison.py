@@ -1,7 +1,6 @@
 """Several systems' translations of one test set, each tested against the first."""
 
 import logging
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,12 +13,8 @@ from nmexp.errors import UserError, suggest
 from nmexp.files import read_lines
 from nmexp.metrics.bootstrap import Lines, estimates, sentence_statistics, signature
 from nmexp.metrics.evaluators import without_repeats
-from nmexp.metrics.quick_ter import QuickTER
-
-HAN = "\u3400-\u4dbf\u4e00-\u9fff"
-UNSPACED = f"{HAN}\u3040-\u30ff\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
-"""Characters of Chinese, Japanese, Thai, Lao, Burmese and Khmer, which have no spaces."""
-MAX_TER_CHARACTERS = 10_000  # Its memory grows with the square of a line's length.
+from nmexp.metrics.quick_ter import MAX_CHARACTERS
+from nmexp.metrics.tokenization import ter_for
 
 log = logging.getLogger("nmexp")
 
@@ -57,39 +52,13 @@ def read_parallel(paths: Sequence[Path]) -> list[Lines]:
     return texts
 
 
-def bleu_for(
-    reference: Lines, tokenize: str | None = None, language: str = "", lowercase: bool = False
-) -> BLEU:
-    """With neither a tokeniser nor a language, the reference's script decides."""
-    language = re.split("[-_]", language.lower())[0]
-    if not tokenize and language not in BLEU._TOKENIZER_MAP:
-        tokenize = _tokenizer_for_script(reference)
-    try:
-        return BLEU(lowercase=lowercase, tokenize=tokenize, trg_lang=language, force=True)
-    except RuntimeError:
-        extra = (tokenize or language)[:2]
-        raise UserError(
-            f"The tokeniser {extra}-mecab is not installed. Run pip install 'sacrebleu[{extra}]', "
-            "or pass --tokenize char."
-        ) from None
-
-
-def _tokenizer_for_script(reference: Lines) -> str:
-    text = "".join("".join(reference[:1000]).split())
-    han, unspaced = (len(re.findall(f"[{script}]", text)) for script in (HAN, UNSPACED))
-    if unspaced <= len(text) / 3:
-        return "13a"
-    return "zh" if han > 0.9 * unspaced else "char"
-
-
 def metrics_named(names: Sequence[str], bleu: BLEU) -> dict[str, Metric]:
     """They follow BLEU's case and script, except that TER always ignores case."""
-    is_asian = bleu.tokenizer_signature.startswith(("zh", "ja", "char"))
     known: dict[str, Metric] = {
         "BLEU": bleu,
         "chrF": CHRF(lowercase=bleu.lowercase),
         "chrF++": CHRF(lowercase=bleu.lowercase, word_order=2),
-        "TER": QuickTER(normalized=is_asian, asian_support=is_asian),
+        "TER": ter_for(bleu.tokenizer_signature),
     }
     spelled = {name.lower(): name for name in known}
     for name in names:
@@ -104,9 +73,9 @@ def metrics_named(names: Sequence[str], bleu: BLEU) -> dict[str, Metric]:
 def check_lengths_for_ter(paths: Sequence[Path], texts: Sequence[Lines]) -> None:
     for path, lines in zip(paths, texts, strict=True):
         for number, line in enumerate(lines, 1):
-            if len(line) > MAX_TER_CHARACTERS:
+            if len(line) > MAX_CHARACTERS:
                 raise UserError(
-                    f"{path}:{number}: TER takes lines of at most {MAX_TER_CHARACTERS:,} "
+                    f"{path}:{number}: TER takes lines of at most {MAX_CHARACTERS:,} "
                     "characters. Give a sentence on each line, or pass --metrics BLEU,chrF."
                 )
 

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, zip_longest
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from nmexp.data.vocabulary import split_words
 from nmexp.errors import UserError, require
+from nmexp.metrics.tokenization import ter_for, tokenizer_for
 from nmexp.ranges import NonNegativeInt, PositiveFloat, PositiveInt
 
 Smoothing = Literal["exp", "floor", "add-k", "none"]
@@ -25,6 +26,10 @@ class Evaluator(ABC):
 
     @abstractmethod
     def score(self, hypotheses: Sequence[str], references: Sequence[str]) -> Score: ...
+
+    def for_references(self, references: Sequence[str]) -> "Evaluator":
+        """Return this evaluator with whatever it leaves to the references settled."""
+        return self
 
 
 class Comparison(Evaluator):
@@ -51,7 +56,7 @@ def without_repeats(words: Sequence[str]) -> list[str]:
 
 class SacreEvaluator(Comparison):
     @abstractmethod
-    def metric(self, library: Any) -> Any:
+    def metric(self, library: Any, references: Sequence[str]) -> Any:
         """The scorer, made from the module `sacrebleu.metrics`."""
 
     def arguments(self, hypotheses: Sequence[str], references: Sequence[str]) -> tuple[Any, Any]:
@@ -61,7 +66,7 @@ class SacreEvaluator(Comparison):
     def compare(self, hypotheses: Sequence[str], references: Sequence[str]) -> Score:
         from sacrebleu import metrics
 
-        metric = self.metric(metrics)
+        metric = self.metric(metrics, references)
         value = metric.corpus_score(*self.arguments(hypotheses, references)).score
         return Score(value, str(metric.get_signature()))
 
@@ -71,7 +76,7 @@ class BLEUEvaluator(SacreEvaluator):
     name: str = "BLEU"
     n: PositiveInt = 4
     lowercase: bool = False
-    tokenize: Literal["13a", "intl", "zh", "char", "none"] = "13a"
+    tokenize: Literal["13a", "intl", "zh", "char", "none"] | None = None
     smooth_method: Smoothing = "exp"
     smooth_value: float | None = None
     use_effective_order: bool = False
@@ -109,11 +114,14 @@ class BLEUEvaluator(SacreEvaluator):
         runs = groupby(split_words(line), lambda word: word != self.multiple_references_separator)
         return [" ".join(words) for is_reference, words in runs if is_reference] or [""]
 
-    def metric(self, library: Any) -> Any:
+    def for_references(self, references: Sequence[str]) -> Evaluator:
+        return replace(self, tokenize=self.tokenize or tokenizer_for(references))  # type: ignore[arg-type]
+
+    def metric(self, library: Any, references: Sequence[str]) -> Any:
         return library.BLEU(
             max_ngram_order=self.n,
             lowercase=self.lowercase,
-            tokenize=self.tokenize,
+            tokenize=self.tokenize or tokenizer_for(references),
             smooth_method=self.smooth or self.smooth_method,
             smooth_value=self.smooth_value if self.smooth_floor is None else self.smooth_floor,
             effective_order=self.use_effective_order,
@@ -138,7 +146,7 @@ class ChrFEvaluator(SacreEvaluator):
         kept = [[line.translate(removal) for line in lines] for lines in (hypotheses, references)]
         return kept[0], kept[1:]
 
-    def metric(self, library: Any) -> Any:
+    def metric(self, library: Any, references: Sequence[str]) -> Any:
         return library.CHRF(char_order=self.n, word_order=self.word_order, beta=self.beta)
 
 
@@ -147,10 +155,8 @@ class TEREvaluator(SacreEvaluator):
     name: str = "TER"
     lower_is_better: ClassVar[bool] = True
 
-    def metric(self, library: Any) -> Any:
-        from nmexp.metrics.quick_ter import QuickTER
-
-        return QuickTER()
+    def metric(self, library: Any, references: Sequence[str]) -> Any:
+        return ter_for(tokenizer_for(references))
 
 
 BLEU = BLEUEvaluator()

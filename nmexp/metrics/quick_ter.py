@@ -1,38 +1,30 @@
-"""sacreBLEU's TER, with the distances of candidate shifts computed in compiled code."""
+"""sacreBLEU's TER, with its edits counted in compiled code."""
 
-from typing import Any
+import regex
+from sacrebleu.metrics import TER
 
-from rapidfuzz.distance import Levenshtein
-from sacrebleu.metrics import TER, lib_ter
+from nmexp.errors import UserError
+from nmexp.metrics.edits import count_edits
+
+MAX_CHARACTERS = 50_000
+# sacreBLEU's own support for Asian scripts splits only Chinese characters and punctuation.
+_OTHER_UNSPACED = regex.compile(r"[\p{Thai}\p{Lao}\p{Myanmar}\p{Khmer}\p{Tibetan}]\p{M}*")
 
 
 class QuickTER(TER):
+    def __init__(self, by_character: bool = False) -> None:
+        super().__init__(normalized=by_character, asian_support=by_character)
+
+    def _preprocess_segment(self, sent: str) -> str:
+        if len(sent) > MAX_CHARACTERS:
+            raise UserError(
+                f"TER takes lines of at most {MAX_CHARACTERS:,} characters, but the one that "
+                f"begins {sent[:30]!r} has {len(sent):,}. Give a sentence on each line."
+            )
+        spaced = _OTHER_UNSPACED.sub(r" \g<0> ", sent) if self.asian_support else sent
+        return str(super()._preprocess_segment(spaced))
+
     def _compute_segment_statistics(self, hypothesis: str, ref_kwargs: dict) -> list[float]:
         references = ref_kwargs["ref_words"]
-        edits = min(_edits(hypothesis.split(), reference) for reference in references)
+        edits = min(count_edits(hypothesis.split(), reference) for reference in references)
         return [edits, sum(map(len, references)) / len(references)]
-
-
-def _edits(hypothesis: list[str], reference: list[str]) -> int:
-    if not reference:
-        return len(hypothesis)
-    numbers = {word: number for number, word in enumerate([*hypothesis, *reference])}
-    words: Any = [numbers[word] for word in hypothesis]
-    goal: Any = [numbers[word] for word in reference]
-    banded = lib_ter.BeamEditDistance(goal)
-
-    def distance(shifted: Any) -> tuple[int, str]:
-        if shifted is not words:  # Of a candidate, only the distance is read, not the trace.
-            exact = Levenshtein.distance(shifted, goal)
-            # sacreBLEU searches a band around the diagonal, which the best path cannot leave
-            # while it has few enough insertions and deletions.
-            if (exact + abs(len(shifted) - len(goal))) / 2 + 1 < lib_ter._BEAM_WIDTH:
-                return exact, ""
-        return banded(shifted)
-
-    shifts = tried = 0
-    while True:
-        gain, shifted, tried = lib_ter._shift(words, goal, distance, tried)
-        if gain <= 0 or tried >= lib_ter._MAX_SHIFT_CANDIDATES:
-            return shifts + banded(words)[0]
-        shifts, words = shifts + 1, shifted

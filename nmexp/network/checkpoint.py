@@ -1,6 +1,5 @@
 """Stored weights: a NumPy archive that also says which parts and vocabularies they belong to."""
 
-import dataclasses
 import hashlib
 import json
 import zipfile
@@ -11,50 +10,40 @@ from typing import Any
 
 import numpy as np
 
+from nmexp.config.effects import changes, settings_of
 from nmexp.data.dataset import Dataset
-from nmexp.data.derived import plain
 from nmexp.data.vocabulary_sources import VocabularySource
 from nmexp.data.workspace import Workspace
 from nmexp.errors import UserError, suggest
 from nmexp.files import parse_versioned, written_aside
-from nmexp.parts.part import Part, in_running_order, lasting_settings
+from nmexp.keys import Effect
+from nmexp.parts.part import Part, in_running_order
 
-FORMAT = 1
+FORMAT = 2
 HEADER, OPTIMIZER = "header", "optimizer:"
 
 Blueprint = dict[str, dict[str, Any]]
 Arrays = Mapping[str, np.ndarray]
 
 
-def described(
-    value: object, workspace: Workspace, keys_of: Callable[[Any], Mapping[str, object]]
-) -> Any:
-    """A setting as JSON data that holds no path. `keys_of` opens the dataclasses within it."""
-    if isinstance(value, Part | Dataset):
-        return f"<{value.name}>"
-    if isinstance(value, VocabularySource):
-        vocabulary = workspace.vocabulary(value)
-        return f"{len(vocabulary)} tokens with the hash {vocabulary.digest[:16]}"
-    if isinstance(value, list | tuple):
-        return [described(item, workspace, keys_of) for item in value]
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return settings_of(value, workspace, keys_of)
-    return plain(value)
+def by_name_or_hash(workspace: Workspace) -> Callable[[object], str | None]:
+    """Return how a description names other sections, so that it holds no path."""
+
+    def special(value: object) -> str | None:
+        if isinstance(value, VocabularySource):
+            vocabulary = workspace.vocabulary(value)
+            return f"{len(vocabulary)} tokens with the hash {vocabulary.digest[:16]}"
+        return f"<{value.name}>" if isinstance(value, Part | Dataset) else None
+
+    return special
 
 
-def settings_of(
-    section: object, workspace: Workspace, keys_of: Callable[[Any], Mapping[str, object]]
-) -> dict[str, Any]:
-    settings = {
-        key: described(value, workspace, keys_of) for key, value in keys_of(section).items()
-    }
-    return {"class": type(section).__name__, **settings}
-
-
-def blueprint(outputs: Sequence[Part], workspace: Workspace) -> Blueprint:
-    """For each part, the settings that give its weights their meaning."""
-    parts = in_running_order(outputs)
-    return {part.name: settings_of(part, workspace, lasting_settings) for part in parts}
+def blueprint(
+    outputs: Sequence[Part], workspace: Workspace, least: Effect = Effect.WEIGHTS
+) -> Blueprint:
+    """Return, for each part, the settings that give its weights their meaning."""
+    special = by_name_or_hash(workspace)
+    return {part.name: settings_of(part, least, special) for part in in_running_order(outputs)}
 
 
 def differences(before: Blueprint, now: Blueprint) -> list[str]:
@@ -63,9 +52,8 @@ def differences(before: Blueprint, now: Blueprint) -> list[str]:
         if name not in before:
             found.append(f"[{name}] was not trained.{suggest(name, before)}")
         found += [
-            f"[{name}] {key} was {earlier}, and is now {settings.get(key)}."
-            for key, earlier in before.get(name, {}).items()
-            if settings.get(key) != earlier
+            f"[{name}] {key} was {earlier}, and is now {later}."
+            for key, earlier, later in changes(before.get(name, settings), settings)
         ]
     return found
 

@@ -1,11 +1,13 @@
 """The layers of a set of parts, each made once and run once."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from nmexp.data.workspace import Workspace
+from nmexp.errors import UserError
 from nmexp.nn import keras, tf
 from nmexp.nn.basic import Layer, named_weights
 from nmexp.nn.signals import Feed
@@ -29,6 +31,7 @@ class Network:
         try:
             for part in in_running_order(outputs):
                 self._layer_of(part)
+            self._build_lazy_layers(outputs)
         finally:
             keras.config.set_dtype_policy(users_policy)
         # A shared weight goes by the name of its lender, whose layer is made first.
@@ -37,6 +40,16 @@ class Network:
             for key, weight in named_weights(layer, part.name):
                 by_identity.setdefault(id(weight), (key, weight))
         self.weights = dict(by_identity.values())
+
+    def _build_lazy_layers(self, outputs: Sequence[Part]) -> None:
+        """An ordinary Keras layer makes its weights only when it is first called."""
+        layers = (inner for layer in self.layers.values() for inner in layer._flatten_layers())
+        if not all(layer.built for layer in layers):
+            ids = tf.ones([1, 8], tf.int32)
+            feed = Feed(defaultdict(lambda: ids))
+            self.run(outputs, feed)
+            decoders = [part for part in outputs if isinstance(part, Decoder)]
+            self.loss_sums(decoders, Feed(feed.series, tf.zeros([2], tf.int64)), tf.zeros([]))
 
     def _layer_of(self, part: Part) -> Layer:
         if part not in self.layers:
@@ -80,6 +93,11 @@ class Network:
 
     def assign(self, arrays: Mapping[str, np.ndarray]) -> None:
         for key, weight in self.weights.items():
+            if key not in arrays:
+                raise UserError(
+                    f"The checkpoint has no weight {key}. Its layer has changed since, or an "
+                    "older nmexp never trained that weight. Train the model again."
+                )
             weight.assign(arrays[key])
 
     def traced(self, outputs: Sequence[Part], function: Callable[..., Any], *specs: Any) -> Any:

@@ -1,6 +1,6 @@
 """Small layers that the larger ones are made of."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import keras
@@ -10,6 +10,8 @@ import tensorflow as tf
 LAYER_NORM_EPSILON = 1e-6
 
 Activation = Callable[[tf.Tensor], tf.Tensor]
+
+_KERAS_ATTRIBUTES = frozenset(vars(keras.Layer()))
 
 
 class Layer(keras.Layer):
@@ -39,17 +41,61 @@ class Function(Layer):
         return self._function(*inputs)
 
 
-def named_weights(owner: object, path: str) -> Iterator[tuple[str, keras.Variable]]:
-    """Every weight below `owner`, under a key made of attribute names."""
+def named_weights(layer: keras.Layer, path: str) -> list[tuple[str, keras.Variable]]:
+    """Return every weight below a layer, under a key made of attribute names.
+
+    A weight that can be reached in several ways is listed under each, by public attributes first.
+    """
+    found = list(_weights_below(layer, path, (), is_public=True))
+    known = {id(weight) for _, weight in found}
+    for key, weight in _weights_below(layer, path, (), is_public=False):
+        if id(weight) not in known:
+            known.add(id(weight))
+            found.append((key, weight))
+    return found
+
+
+def _weights_below(
+    owner: object, path: str, above: tuple[int, ...], *, is_public: bool
+) -> Iterator[tuple[str, keras.Variable]]:
+    members: Iterable[tuple[str, object]] = ()
     if isinstance(owner, keras.Variable):
         yield path, owner
     elif isinstance(owner, keras.Layer):
-        for name, member in vars(owner).items():
-            if not name.startswith("_"):
-                yield from named_weights(member, f"{path}/{name}")
-    elif isinstance(owner, list):
-        for index, member in enumerate(owner):
-            yield from named_weights(member, f"{path}.{index}")
+        own = (name for name in vars(owner) if name not in _KERAS_ATTRIBUTES)
+        names = [name for name in own if not (is_public and name.startswith("_"))]
+        # Keras's own lists come last, as they hold what the attributes do, under no stable name.
+        names += (
+            [] if is_public else ["_layers", "_trainable_variables", "_non_trainable_variables"]
+        )
+        members = [(f"{path}/{name}", vars(owner)[name]) for name in names]
+    elif isinstance(owner, list) or (isinstance(owner, tuple) and not is_public):
+        members = [(f"{path}.{index}", member) for index, member in enumerate(owner)]
+    elif isinstance(owner, dict) and not is_public:
+        members = [(f"{path}.{key}", member) for key, member in owner.items()]
+    for key, member in members:
+        if id(member) not in above:
+            yield from _weights_below(member, key, (*above, id(owner)), is_public=is_public)
+
+
+class _Pass(keras.Layer):
+    """Runs layers as its own, so that Keras keeps every loss that they add along the way."""
+
+    def __init__(self, layers: Iterable[keras.Layer], work: Callable[[], Any]) -> None:
+        super().__init__(dtype="float32", name="network")
+        self.members, self.work, self.built = list(layers), work, True
+
+    def call(self, nothing: tf.Tensor) -> Any:
+        return self.work()
+
+
+def with_added_losses(
+    layers: Iterable[keras.Layer], work: Callable[[], list[tf.Tensor]]
+) -> tuple[list[tf.Tensor], tf.Tensor]:
+    """Return what `work` gives, and the sum of the layers' `add_loss` and regularisers in it."""
+    whole = _Pass(layers, work)
+    results = whole(tf.zeros([]))
+    return results, tf.add_n([0.0, *(tf.reduce_sum(tf.cast(x, tf.float32)) for x in whole.losses)])
 
 
 class Linear(Layer):

@@ -5,7 +5,7 @@ A target of U labels is a chain of L = 2U + 1 states: blank, label, blank, ..., 
 
 from typing import Any
 
-from nmexp.nn import GPUS, tf
+from nmexp.nn import tf
 
 # Finite, so that differences of impossible states are not NaN; no real path is this unlikely.
 LOG_ZERO = -1e30
@@ -24,9 +24,11 @@ def ctc_loss(
 
     @tf.custom_gradient
     def loss(logits: tf.Tensor) -> Any:
-        probabilities = tf.nn.softmax(logits)
-        scores = tf.cast(tf.gather(logits, columns, axis=2, batch_dims=1), tf.float32)
-        scores -= _log_normalisers(logits, probabilities, blank)[:, :, None]  # [B, T, U + 1]
+        # A confident frame's gradient is the difference of two numbers near 1, which 16 bits lose.
+        precise = tf.cast(logits, tf.float32)
+        probabilities = tf.nn.softmax(precise)
+        scores = tf.gather(precise, columns, axis=2, batch_dims=1)
+        scores -= _log_normalisers(precise, probabilities, blank)[:, :, None]  # [B, T, U + 1]
         log_likelihoods, occupancy = _forward_backward(scores, frame_counts, labels)
         fits = log_likelihoods > LOG_ZERO / 2
 
@@ -36,11 +38,12 @@ def ctc_loss(
             # Scattering is slow, and most of the posterior is too small to change a float.
             cells = tf.where(counted[:, :, None] & (occupancy > NEGLIGIBLE))  # [cells, 3]
             classes = tf.gather_nd(tf.cast(columns, tf.int64), cells[:, ::2])
-            return _subtracted(
-                probabilities * tf.cast(weights, logits.dtype),
+            whole = tf.tensor_scatter_nd_sub(
+                probabilities * weights,
                 tf.concat([cells[:, :2], classes[:, None]], axis=1),
-                tf.cast(tf.gather_nd(occupancy * weights, cells), logits.dtype),
+                tf.gather_nd(occupancy * weights, cells),
             )
+            return tf.cast(whole, logits.dtype)
 
         # Written so that NaN logits give a NaN loss, which the trainer can see.
         return tf.where(log_likelihoods <= LOG_ZERO / 2, 0.0, -log_likelihoods), gradient
@@ -64,17 +67,11 @@ def _columns(labels: tf.Tensor, blank: int) -> tf.Tensor:
     return tf.pad(tf.where(labels >= 0, labels, blank), [[0, 0], [0, 1]], constant_values=blank)
 
 
-def _subtracted(table: tf.Tensor, cells: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
-    if GPUS:  # They have no kernel that does this in place in half precision.
-        return table - tf.scatter_nd(cells, values, tf.shape(table, cells.dtype))
-    return tf.tensor_scatter_nd_sub(table, cells, values)
-
-
 def _log_normalisers(logits: tf.Tensor, probabilities: tf.Tensor, blank: int) -> tf.Tensor:
     """[B, T]. Any class whose probability has not underflowed gives it with no further pass."""
 
     def from_class(logit: tf.Tensor, probability: tf.Tensor) -> tf.Tensor:
-        return tf.cast(logit, tf.float32) - tf.math.log(tf.cast(probability, tf.float32))
+        return logit - tf.math.log(probability)
 
     blank_logits, blank_probabilities = logits[:, :, blank], probabilities[:, :, blank]
     return tf.cond(

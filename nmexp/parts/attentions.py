@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from nmexp.errors import require
-from nmexp.parts.part import Builder, Part, SequencePart, training_only
+from nmexp.keys import NoEffect, Training
+from nmexp.parts.part import Builder, Part, SequencePart
 from nmexp.parts.views import Summary
 from nmexp.ranges import KeepProbability, PositiveInt
 
@@ -33,7 +34,7 @@ class AttentionPart(Part):
 class AdditiveAttention(AttentionPart):
     encoder: SequencePart
     state_size: PositiveInt | None = None
-    dropout_keep_prob: KeepProbability = training_only(1.0)
+    dropout_keep_prob: Training[KeepProbability] = 1.0
 
     @property
     def width(self) -> int:
@@ -59,7 +60,7 @@ class ProductAttention(AttentionPart):
     keys_encoder: SequencePart
     values_encoder: SequencePart | None = None
     n_heads: PositiveInt = 1
-    dropout_keep_prob: KeepProbability = training_only(1.0)
+    dropout_keep_prob: Training[KeepProbability] = 1.0
 
     def __post_init__(self) -> None:
         widths = self.keys_encoder.width, self.width
@@ -88,7 +89,7 @@ class ProductAttention(AttentionPart):
 class _Combination(AttentionPart):
     attention_state_size: PositiveInt
     use_sentinels: bool = False
-    share_attn_projections: bool = training_only(False)  # No effect.
+    share_attn_projections: NoEffect[bool] = False
 
     def __post_init__(self) -> None:
         require(

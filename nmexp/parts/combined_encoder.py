@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from nmexp.errors import require
-from nmexp.parts.part import Builder, Part, SequencePart, training_only
+from nmexp.keys import Training
+from nmexp.parts.part import Builder, Part, SequencePart
 from nmexp.ranges import KeepProbability, PositiveInt
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ class CombinedEncoder(SequencePart):
     encoder: SequencePart
     translations: Sequence[SequencePart]
     n_heads: PositiveInt
-    attention_dropout_keep_prob: KeepProbability = training_only(1.0)
+    attention_dropout_keep_prob: Training[KeepProbability] = 1.0
 
     def __post_init__(self) -> None:
         widths = {each.width for each in self.translations}

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from nmexp.errors import require
+from nmexp.keys import Training
 from nmexp.parts.activations import ActivationFunction
-from nmexp.parts.part import Builder, Part, SequencePart, training_only
+from nmexp.parts.part import Builder, Part, SequencePart
 from nmexp.ranges import KeepProbability, NonNegativeInt, PositiveInt
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ class ConvolutionalEncoder(SequencePart):
     kernel_width: PositiveInt = 5
     activation: ActivationFunction | None = None
     summary_size: PositiveInt | None = None
-    dropout_keep_prob: KeepProbability = training_only(1.0)
+    dropout_keep_prob: Training[KeepProbability] = 1.0
 
     @property
     def width(self) -> int:
@@ -64,7 +65,7 @@ class PooledFilters(SequencePart):
     filters: Filters
     segment_size: PositiveInt | None = None
     highway_depth: NonNegativeInt = 0
-    dropout_keep_prob: KeepProbability = training_only(1.0)
+    dropout_keep_prob: Training[KeepProbability] = 1.0
 
     def __post_init__(self) -> None:
         require(("filters", self.filters, "give at least one (span, count)."))

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
 
 from nmexp.errors import require
+from nmexp.keys import Decoding, NoEffect, Training
 from nmexp.parts.decoder import Decoder
 from nmexp.parts.embedded_sequence import EmbeddedSequence
-from nmexp.parts.part import Builder, Part, SequencePart, training_only
+from nmexp.parts.part import Builder, Part, SequencePart
 from nmexp.parts.sequence_splitter import SequenceSplitter
 from nmexp.ranges import Fraction, PositiveInt
 
@@ -25,13 +26,13 @@ class CTCDecoder(Decoder):
 
     encoder: SequencePart
     input_sequence: EmbeddedSequence | None = None
-    max_length: PositiveInt | None = training_only(None)
-    glancing: Fraction = training_only(0.0)
-    final_glancing: Fraction | None = training_only(None)
-    beam_width: PositiveInt = training_only(1)
+    max_length: Training[PositiveInt | None] = None
+    glancing: Training[Fraction] = 0.0
+    final_glancing: Training[Fraction | None] = None
+    beam_width: Decoding[PositiveInt] = 1
     merge_repeated_outputs: bool = True
     merge_repeated_targets: bool = False
-    decode_layer_index: int = training_only(4)  # Never had an effect.
+    decode_layer_index: NoEffect[int] = 4
 
     def __post_init__(self) -> None:
         tied = self.input_sequence

@@ -11,9 +11,10 @@ from nmexp.data.vocabulary import Vocabulary
 from nmexp.data.vocabulary_sources import VocabularySource
 from nmexp.data.workspace import Workspace
 from nmexp.errors import require
+from nmexp.keys import Decoding, Training
 from nmexp.parts.embedded_sequence import EmbeddedSequence
 from nmexp.parts.initializers import Initializer
-from nmexp.parts.part import Builder, Part, SequencePart, training_only
+from nmexp.parts.part import Builder, Part, SequencePart
 from nmexp.ranges import Fraction, KeepProbability, PositiveFloat, PositiveInt
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ class Decoder(Part):
     """Learns to write the series `data_id`. Its layer has a `loss_sum`."""
 
     vocabulary: VocabularySource
-    data_id: str = training_only()
+    data_id: Training[str]
 
     @property
     @abstractmethod
@@ -40,7 +41,7 @@ class Decoder(Part):
 
 @dataclass(kw_only=True, eq=False)
 class _TokenWriter(Decoder):
-    supress_unk: bool = training_only(False)  # Neural Monkey's spelling.
+    supress_unk: Decoding[bool] = False  # Neural Monkey's spelling.
 
     def never_written(self, vocabulary: Vocabulary) -> list[int]:
         control = [token for token in vocabulary.control if token != vocabulary.end]
@@ -53,11 +54,11 @@ class TokenDecoder(_TokenWriter):
 
     embedding_size: PositiveInt | None = None
     embeddings_source: EmbeddedSequence | None = None
-    embedding_initializer: Initializer | None = training_only(None)
-    trainable_embeddings: bool = training_only(True)
+    embedding_initializer: Training[Initializer | None] = None
+    trainable_embeddings: Training[bool] = True
     tie_embeddings: bool = False
-    label_smoothing: Fraction | None = training_only(None)
-    dropout_keep_prob: KeepProbability = training_only(1.0)
+    label_smoothing: Training[Fraction | None] = None
+    dropout_keep_prob: Training[KeepProbability] = 1.0
 
     def __post_init__(self) -> None:
         lender = self.embeddings_source
@@ -111,8 +112,8 @@ class AutoregressiveDecoder(_TokenWriter):
     The limit is `max_output_len` if given, and else follows the source by `max_length_ratio`.
     """
 
-    max_output_len: PositiveInt | None = training_only(None)
-    max_length_ratio: PositiveFloat = training_only(3.0)
+    max_output_len: Training[PositiveInt | None] = None
+    max_length_ratio: Decoding[PositiveFloat] = 3.0
 
     @property
     def cut_at(self) -> int | None:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from nmexp.data.vocabulary_sources import VocabularySource
 from nmexp.errors import require
+from nmexp.keys import Decoding, Training
 from nmexp.parts.decoder import AutoregressiveDecoder
-from nmexp.parts.part import Builder, Part, SequencePart, training_only
+from nmexp.parts.part import Builder, Part, SequencePart
 
 if TYPE_CHECKING:
     from nmexp.nn.basic import Layer
@@ -20,10 +21,10 @@ class DeepFusion(AutoregressiveDecoder):
     decoder: AutoregressiveDecoder
     language_model: AutoregressiveDecoder
     vocabulary: VocabularySource = field(init=False)
-    data_id: str = training_only(init=False)
-    supress_unk: bool = training_only(init=False)
-    max_output_len: int | None = training_only(init=False)
-    max_length_ratio: float = training_only(init=False)
+    data_id: Training[str] = field(init=False)
+    supress_unk: Decoding[bool] = field(init=False)
+    max_output_len: Training[int | None] = field(init=False)
+    max_length_ratio: Decoding[float] = field(init=False)
 
     def __post_init__(self) -> None:
         for key in fields(self):

@@ -9,8 +9,9 @@ from nmexp.data.sequences import Field
 from nmexp.data.vocabulary_sources import VocabularySource
 from nmexp.data.workspace import Workspace
 from nmexp.errors import require
+from nmexp.keys import Training
 from nmexp.parts.initializers import Initializer
-from nmexp.parts.part import Builder, Part, SequencePart, in_running_order, training_only
+from nmexp.parts.part import Builder, Part, SequencePart, in_running_order
 from nmexp.ranges import PositiveInt
 
 if TYPE_CHECKING:
@@ -22,15 +23,15 @@ class EmbeddedSequence(SequencePart):
     """Embeds the series `data_id`. `max_length` cuts training sentences only."""
 
     vocabulary: VocabularySource
-    data_id: str = training_only()
+    data_id: Training[str]
     embedding_size: PositiveInt
-    max_length: PositiveInt | None = training_only(None)
+    max_length: Training[PositiveInt | None] = None
     add_start_symbol: bool = False
     add_end_symbol: bool = False
     scale_embeddings_by_depth: bool = False
-    trainable: bool = training_only(True)
+    trainable: Training[bool] = True
     embeddings_source: "EmbeddedSequence | None" = None
-    embedding_initializer: Initializer | None = training_only(None)
+    embedding_initializer: Training[Initializer | None] = None
     factor_of: "EmbeddedSequence | None" = dataclasses.field(default=None, init=False)
 
     def __post_init__(self) -> None:

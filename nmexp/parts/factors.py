@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from nmexp.data.vocabulary_sources import VocabularySource
 from nmexp.errors import require
+from nmexp.keys import Training
 from nmexp.parts.embedded_sequence import EmbeddedSequence
-from nmexp.parts.part import Builder, Part, SequencePart, training_only
+from nmexp.parts.part import Builder, Part, SequencePart
 from nmexp.ranges import PositiveInt
 
 if TYPE_CHECKING:
@@ -19,13 +20,13 @@ class EmbeddedFactorSequence(SequencePart):
     """Embeds each of the series `data_ids` as the part NAME_0, NAME_1, ..., and concatenates."""
 
     vocabularies: Sequence[VocabularySource]
-    data_ids: Sequence[str] = training_only()
+    data_ids: Training[Sequence[str]]
     embedding_sizes: Sequence[PositiveInt]
-    max_length: PositiveInt | None = training_only(None)
+    max_length: Training[PositiveInt | None] = None
     add_start_symbol: bool = False
     add_end_symbol: bool = False
     scale_embeddings_by_depth: bool = False
-    trainable: bool = training_only(True)
+    trainable: Training[bool] = True
     embeddings_source: "EmbeddedFactorSequence | None" = None
     factors: list[EmbeddedSequence] = field(init=False)
 

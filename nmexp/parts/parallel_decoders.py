@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from nmexp.errors import require
+from nmexp.keys import Training
 from nmexp.parts.decoder import TokenDecoder
 from nmexp.parts.embedded_sequence import EmbeddedSequence
-from nmexp.parts.part import Builder, Part, SequencePart, training_only
+from nmexp.parts.part import Builder, Part, SequencePart
 from nmexp.parts.transformer_encoder import TransformerEncoder
 from nmexp.ranges import Fraction, PositiveInt
 
@@ -82,7 +83,7 @@ class Fertilities(NamedTuple):
 class FertilityDecoder(ParallelDecoder):
     """Predicts how often each source token is copied. `alignments` names a training series."""
 
-    alignments: str = training_only("alignments")
+    alignments: Training[str] = "alignments"
     max_fertility: PositiveInt = 10
 
     @property
@@ -108,9 +109,9 @@ class RefinementDecoder(ParallelDecoder):
     """
 
     max_length_difference: PositiveInt = 50
-    training_passes: PositiveInt = training_only(2)
-    denoising: Fraction = training_only(0.5)
-    noise: Fraction = training_only(0.3)
+    training_passes: Training[PositiveInt] = 2
+    denoising: Training[Fraction] = 0.5
+    noise: Training[Fraction] = 0.3
 
     def layer(self, builder: Builder) -> "Layer":
         from nmexp.nn.basic import Linear

@@ -2,28 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from nmexp.config.effects import keys_affecting
 from nmexp.data.vocabulary import Vocabulary
 from nmexp.data.vocabulary_sources import VocabularySource
+from nmexp.keys import Effect, Incidental, Section, Training
 from nmexp.parts.initializers import Initializer
 
 if TYPE_CHECKING:
     from nmexp.nn.basic import Layer
 
-_TRAINING_ONLY = "training_only"
 
-
-def training_only(default: Any = MISSING, *, init: bool = True) -> Any:
-    """A key that may change without making a checkpoint mean something else."""
-    return field(default=default, init=init, metadata={_TRAINING_ONLY: True})
-
-
-def lasting_settings(section: Any) -> dict[str, object]:
-    """The keys of a part, or of a dataclass within one, that give its weights their meaning."""
-    keys = (each.name for each in fields(section) if not each.metadata.get(_TRAINING_ONLY))
-    return {key: getattr(section, key) for key in keys}
+def lasting_settings(part: "Part") -> dict[str, object]:
+    """Return the keys of a part that give its weights their meaning."""
+    return keys_affecting(part, Effect.WEIGHTS)
 
 
 @dataclass(frozen=True)
@@ -35,14 +29,14 @@ class Builder:
 
 
 @dataclass(kw_only=True, eq=False)
-class Part(ABC):
+class Part(Section, ABC):
     """A part names its upstream parts but never calls them; the network runs each once."""
 
     name: str
     reuse: "Part | None" = None
-    initializers: Sequence[tuple[str, Initializer]] | None = training_only(None)
-    load_checkpoint: str | None = training_only(None)
-    save_checkpoint: str | None = training_only(None)
+    initializers: Training[Sequence[tuple[str, Initializer]] | None] = None
+    load_checkpoint: Training[str | None] = None
+    save_checkpoint: Incidental[str | None] = None
 
     def inputs(self) -> Sequence["Part"]:
         """The parts whose outputs the layer is called with, after the feed."""

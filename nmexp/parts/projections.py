@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from nmexp.errors import require
+from nmexp.keys import Training
 from nmexp.parts.activations import TANH, ActivationFunction
-from nmexp.parts.part import training_only
 from nmexp.ranges import KeepProbability, PositiveInt
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ class OutputProjection:
 
     layer_sizes: Sequence[PositiveInt]
     activation: ActivationFunction | Literal["maxout"] = TANH
-    dropout_keep_prob: KeepProbability = training_only(1.0)
+    dropout_keep_prob: Training[KeepProbability] = 1.0
 
     def __post_init__(self) -> None:
         require(("layer_sizes", self.layer_sizes, "give at least one size."))
@@ -57,7 +57,7 @@ class EncoderProjection:
     source: Literal["summaries", "means", "nothing"] = "summaries"
     is_dense: bool = True
     activation: ActivationFunction | None = None
-    dropout_keep_prob: KeepProbability = training_only(1.0)
+    dropout_keep_prob: Training[KeepProbability] = 1.0
 
     def layer(self, inputs: int, width: int) -> "FirstState":
         from nmexp.nn.basic import Linear

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
 from nmexp.errors import require
+from nmexp.keys import Training
 from nmexp.parts.attentions import AttentionPart
 from nmexp.parts.decoder import AutoregressiveDecoder, TokenDecoder
 from nmexp.parts.initializers import start_embeddings
-from nmexp.parts.part import Builder, Part, SequencePart, training_only
+from nmexp.parts.part import Builder, Part, SequencePart
 from nmexp.parts.projections import CONCATENATED, EMPTY, EncoderProjection, OutputProjection
 from nmexp.parts.recurrent_encoder import CellName
 from nmexp.ranges import PositiveInt, Range
@@ -36,7 +37,7 @@ class RecurrentDecoder(AutoregressiveDecoder, TokenDecoder):
     attention_on_input: bool = False
     encoder_projection: EncoderProjection | None = None
     output_projection: OutputProjection | None = None
-    teacher_forcing_ratio: Share = training_only(1.0)
+    teacher_forcing_ratio: Training[Share] = 1.0
     scale_embeddings_by_depth: bool | None = None  # By default, unless their values are given.
 
     def __post_init__(self) -> None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from nmexp.errors import require
-from nmexp.parts.part import Builder, Part, SequencePart, training_only
+from nmexp.keys import Training
+from nmexp.parts.part import Builder, Part, SequencePart
 from nmexp.ranges import KeepProbability, PositiveInt
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class RecurrentEncoder(SequencePart):
     add_residual: bool = False
     add_layer_norm: bool = False
     include_final_layer_norm: bool = True
-    dropout_keep_prob: KeepProbability = training_only(1.0)
+    dropout_keep_prob: Training[KeepProbability] = 1.0
 
     def __post_init__(self) -> None:
         require(

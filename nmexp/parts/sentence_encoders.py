@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nmexp.data.vocabulary_sources import VocabularySource
+from nmexp.keys import NoEffect, Training
 from nmexp.parts.convolutional_encoder import Filters, PooledFilters
 from nmexp.parts.embedded_sequence import EmbeddedSequence
 from nmexp.parts.factors import EmbeddedFactorSequence
 from nmexp.parts.initializers import Initializer, start_embeddings
-from nmexp.parts.part import Part, SequencePart, training_only
+from nmexp.parts.part import Part, SequencePart
 from nmexp.parts.recurrent_encoder import RecurrentEncoder
 from nmexp.ranges import NonNegativeInt, PositiveInt
 
@@ -28,11 +29,11 @@ class _OwnInput(SequencePart):
 @dataclass(kw_only=True, eq=False)
 class _OwnEmbeddings(_OwnInput):
     vocabulary: VocabularySource
-    data_id: str = training_only()
+    data_id: Training[str]
     embedding_size: PositiveInt
-    max_input_len: PositiveInt | None = training_only(None)
-    embedding_initializer: Initializer | None = training_only(None)
-    trainable_embeddings: bool = training_only(True)
+    max_input_len: Training[PositiveInt | None] = None
+    embedding_initializer: Training[Initializer | None] = None
+    trainable_embeddings: Training[bool] = True
     input_sequence: SequencePart = field(init=False)
 
     def _embed(self) -> None:
@@ -66,10 +67,10 @@ class SequenceCNNEncoder(_OwnEmbeddings, PooledFilters):
 @dataclass(kw_only=True, eq=False)
 class FactoredEncoder(_OwnInput, RecurrentEncoder):
     vocabularies: Sequence[VocabularySource]
-    data_ids: Sequence[str] = training_only()
+    data_ids: Training[Sequence[str]]
     embedding_sizes: Sequence[PositiveInt]
-    max_input_len: PositiveInt | None = training_only(None)
-    input_initializers: Sequence[tuple[str, Initializer]] | None = training_only(None)
+    max_input_len: Training[PositiveInt | None] = None
+    input_initializers: Training[Sequence[tuple[str, Initializer]] | None] = None
     input_sequence: SequencePart = field(init=False)
 
     def __post_init__(self) -> None:
@@ -93,7 +94,7 @@ class SentenceCNNEncoder(_OwnInput, RecurrentEncoder):
     filters: Filters
     segment_size: PositiveInt
     highway_depth: NonNegativeInt
-    use_noisy_activations: bool = training_only(False)  # No effect.
+    use_noisy_activations: NoEffect[bool] = False
 
     def __post_init__(self) -> None:
         self.input_sequence = PooledFilters(

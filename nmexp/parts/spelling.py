@@ -11,11 +11,12 @@ from nmexp.data.vocabulary_sources import VocabularySource
 from nmexp.data.word_lists import WordListSource
 from nmexp.data.workspace import Workspace
 from nmexp.errors import require
+from nmexp.keys import Training
 from nmexp.parts.attentions import AdditiveAttention
 from nmexp.parts.convolutional_encoder import Filters, PooledFilters
 from nmexp.parts.decoder import AutoregressiveDecoder
 from nmexp.parts.embedded_sequence import EmbeddedSequence
-from nmexp.parts.part import Builder, Part, SequencePart, training_only
+from nmexp.parts.part import Builder, Part, SequencePart
 from nmexp.parts.recurrent_decoder import RecurrentDecoder
 from nmexp.parts.recurrent_encoder import RecurrentEncoder
 from nmexp.ranges import KeepProbability, NonNegativeInt, PositiveInt
@@ -113,10 +114,10 @@ class SpellingDecoder(AutoregressiveDecoder):
     decoder: AutoregressiveDecoder
     rnn_size: PositiveInt
     embedding_size: PositiveInt = 32
-    dropout_keep_prob: KeepProbability = training_only(1.0)
+    dropout_keep_prob: Training[KeepProbability] = 1.0
     vocabulary: VocabularySource = field(init=False, default=SPELLING)
-    data_id: str = training_only(init=False)
-    max_output_len: int = training_only(LONGEST_WORD, init=False)
+    data_id: Training[str] = field(init=False)
+    max_output_len: Training[int] = field(default=LONGEST_WORD, init=False)
     written: TokenIds = field(init=False)
 
     def __post_init__(self) -> None:

@@ -6,8 +6,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from nmexp.errors import require
+from nmexp.keys import Training
 from nmexp.parts.decoder import AutoregressiveDecoder, TokenDecoder
-from nmexp.parts.part import Builder, Part, SequencePart, training_only
+from nmexp.parts.part import Builder, Part, SequencePart
 from nmexp.ranges import KeepProbability, PositiveInt
 
 if TYPE_CHECKING:
@@ -32,8 +33,8 @@ class TransformerDecoder(AutoregressiveDecoder, TokenDecoder):
     n_heads_enc: PositiveInt | Sequence[PositiveInt] = 0  # By default, n_heads_self.
     attention_combination_strategy: Literal["serial", "parallel", "flat", "hierarchical"] = "serial"
     n_heads_hier: PositiveInt | None = None
-    self_attention_dropout_keep_prob: KeepProbability = training_only(1.0)
-    attention_dropout_keep_prob: KeepProbability | Sequence[KeepProbability] = training_only(1.0)
+    self_attention_dropout_keep_prob: Training[KeepProbability] = 1.0
+    attention_dropout_keep_prob: Training[KeepProbability | Sequence[KeepProbability]] = 1.0
     use_att_transform_bias: bool = False
     tie_embeddings: bool = True
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from nmexp.errors import require
-from nmexp.parts.part import Builder, Part, SequencePart, training_only
+from nmexp.keys import Training
+from nmexp.parts.part import Builder, Part, SequencePart
 from nmexp.ranges import KeepProbability, NonNegativeInt, PositiveInt
 
 if TYPE_CHECKING:
@@ -20,8 +21,8 @@ class TransformerEncoder(SequencePart):
     ff_hidden_size: PositiveInt
     depth: PositiveInt
     n_heads: PositiveInt
-    dropout_keep_prob: KeepProbability = training_only(1.0)
-    attention_dropout_keep_prob: KeepProbability = training_only(1.0)
+    dropout_keep_prob: Training[KeepProbability] = 1.0
+    attention_dropout_keep_prob: Training[KeepProbability] = 1.0
     target_space_id: NonNegativeInt | None = None
     use_att_transform_bias: bool = False
     use_positional_encoding: bool = True

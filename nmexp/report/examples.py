@@ -7,11 +7,12 @@ from itertools import groupby
 
 from rapidfuzz.distance import Indel
 
-from nmexp.metrics.comparison import UNSPACED
 from nmexp.report.rows import Lines, Row, Scoreboard, Trial
 from nmexp.report.study import differing, name_of
 from nmexp.report.table import Entry, Span, Table
 
+# The scripts without spaces, as ranges that the page's JavaScript reads as Python does.
+UNSPACED = "\u3400-\u4dbf\u4e00-\u9fff\u3040-\u30ff\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 _ALONE = f'{UNSPACED}.,;:!?()"„“”«»、。，；：！？（）'
 # The page uses these two as well.
 WORD = f"[{_ALONE}]|[^\\s{_ALONE}]+"

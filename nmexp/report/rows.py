@@ -15,6 +15,8 @@ from nmexp.report.selection import Conditions, attributes
 from nmexp.report.study import SERIES, Labels, Member, Study, differing, name_of
 
 LATENCY, BATCHED = "latency ms", "batched ms"
+IN_TRAINING, IN_LM = "in training", "in LM"
+OVERLAPS = {IN_TRAINING: "the training text", IN_LM: "the language model's text"}
 
 Lines = tuple[str, ...]
 
@@ -52,6 +54,11 @@ class Row:
     def values(self, measure: str) -> list[float]:
         found = (trial.times | trial.output.scores for trial in self.trials)
         return [each[measure] for each in found if measure in each]
+
+    def overlap(self, name: str) -> int | None:
+        """Return how many test sentences are in one of the `OVERLAPS`, if that is known."""
+        found = self.trials[0].output.overlap
+        return found and (found.training if name == IN_TRAINING else found.language_model)  # type: ignore[return-value]
 
     def spread(self, measure: str) -> Spread | None:
         return spread(self.values(measure))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from nmexp.report.rows import BATCHED, LATENCY, Row, Scoreboard
+from nmexp.report.rows import BATCHED, LATENCY, OVERLAPS, Row, Scoreboard
 from nmexp.report.study import ABSENT, Labels
 from nmexp.report.table import SIGNIFICANT, Column, Entry, Span, Table, p_value_text
 
@@ -24,6 +24,10 @@ def score_table(board: Scoreboard) -> Table:
         notes.append(SEEDS_NOTE)
     columns += [Column(name, _entries(board, name)) for name in board.metrics + board.times]
     notes += [TIME_NOTES[name] for name in board.times]
+    for name, place in OVERLAPS.items():
+        if any(counts := [row.overlap(name) for row in rows]):
+            columns.append(Column(name, [ABSENT if n is None else f"{n:,}" for n in counts]))
+            notes.append(f"{name}: test sentences whose source or reference is in {place}.")
     if any(row.baseline for row in rows):
         columns += _test_columns(rows)
         notes += _test_notes(board)

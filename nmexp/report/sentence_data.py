@@ -42,7 +42,7 @@ def _system(row: Row, trial: Trial, distinct: list[dict[str, int]]) -> dict[str,
         "inspected": {
             each.line - 1: {
                 "milliseconds": _number(each.milliseconds),
-                "features": _features(each.features, trial.output.weights),
+                "features": _features(each.features, _weights(each, trial.output.weights)),
                 "frames": [list(map(printable, group)) for group in frames],
             }
             for each, frames in zip(inspected, frames_by_token(inspected), strict=True)
@@ -53,6 +53,15 @@ def _system(row: Row, trial: Trial, distinct: list[dict[str, int]]) -> dict[str,
 def _number(value: float) -> float | str:
     """JSON has no infinity, but JavaScript's Number() reads it from a string."""
     return float(f"{value:.5g}") if math.isfinite(value) else json.dumps(value)
+
+
+def _weights(sentence: Inspected, weights: Mapping[str, float]) -> Mapping[str, float]:
+    """A search may divide the CTC term by the frames, so its weight follows from the score."""
+    values = sentence.features
+    if sentence.score is None or not values.get("ctc") or weights.keys() != values.keys():
+        return weights
+    others = sum(weights[name] * value for name, value in values.items() if name != "ctc")
+    return {**weights, "ctc": (sentence.score - others) / values["ctc"]}
 
 
 def _features(values: Mapping[str, float], weights: Mapping[str, float]) -> list[list[object]]:

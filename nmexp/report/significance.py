@@ -3,7 +3,7 @@
 from itertools import islice
 
 from nmexp.metrics.bootstrap import Estimate, estimates, scores, sentence_statistics, signature
-from nmexp.metrics.comparison import bleu_for
+from nmexp.metrics.tokenization import bleu_for
 from nmexp.report.rows import Lines, Row, Scoreboard
 from nmexp.report.selection import Conditions, attributes
 from nmexp.report.study import Study

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Mapping
 
-from nmexp.report.rows import Row, Scoreboard
+from nmexp.report.rows import OVERLAPS, Row, Scoreboard
 from nmexp.report.table import printable
 
 Field = str | float | None
@@ -29,6 +29,7 @@ def _fields(section: str, board: Scoreboard, row: Row) -> Fields:
     for name in board.metrics + board.times:
         mean, deviation = row.spread(name) or (None, None)
         measures |= {name: mean, f"{name} sd": deviation} if board.has_seeds else {name: mean}
+    measures |= {n: row.overlap(n) for n in OVERLAPS if any(r.overlap(n) for r in board.rows)}
     difference, p_value = row.against_baseline or (None, None)
     test: dict[str, Field] = {
         "plain BLEU": row.bleu.score if row.bleu else None,

@@ -37,13 +37,10 @@ class Member:
     @property
     def settings(self) -> dict[str, str]:
         """Without the seed, and what only names the run or its files."""
-        stored = self.results.settings if self.results else {}
-        incidental = (SEED_SETTING, "main.name", "main.output", "main.overwrite_output_dir")
-        return {
-            key: value
-            for key, value in stored.items()
-            if key not in incidental and not key.endswith((".outputs", "_out", ".save_checkpoint"))
-        }
+        if self.results is None:
+            return {}
+        left_out = {SEED_SETTING, *self.results.incidental}
+        return {key: value for key, value in self.results.settings.items() if key not in left_out}
 
 
 @dataclass(kw_only=True)

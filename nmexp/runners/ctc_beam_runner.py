@@ -8,12 +8,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
+from nmexp.config.effects import settings_of
 from nmexp.data.derived import file_digest, plain
 from nmexp.data.text import Text
 from nmexp.data.vocabulary_sources import SubwordsFile, TrainedSubwords
 from nmexp.errors import require
 from nmexp.files import read_versioned, write_versioned
+from nmexp.keys import Effect
 from nmexp.lm.sections import EstimatedLanguageModel, LanguageModel, LanguageModelFile
+from nmexp.network.checkpoint import by_name_or_hash
 from nmexp.parts.ctc_decoder import CTCDecoder
 from nmexp.ranges import NonNegativeFloat, PositiveFloat, PositiveInt
 from nmexp.runners.models import BackendName, Model, TrainedModel
@@ -32,6 +35,11 @@ from nmexp.search.features import (
     default_features,
 )
 from nmexp.search.tuners import PlateauSearch, Tuned, Tuner
+
+_NAMED_ABOVE = {
+    *("class", "decoder", "backend", "beam_size", "divide_by_frames", "prune_margin"),
+    *("score_margin", "features", "language_model", "tuner", "max_input_tokens"),
+}
 
 log = logging.getLogger("nmexp")
 
@@ -123,6 +131,10 @@ class CTCBeamSearchRunner(TranslatingRunner):
             if isinstance(source, str):
                 yield "language_model", Text((source,))
 
+    def texts_learnt_from(self) -> Sequence[Text]:
+        estimated = (m for m in self._language_models() if isinstance(m, EstimatedLanguageModel))
+        return [text for model in dict.fromkeys(estimated) for _, text in model.input_texts()]
+
     def prepare(self, resources: Resources) -> None:
         super().prepare(resources)
         for source in self._word_sources():
@@ -173,7 +185,7 @@ class CTCBeamSearchRunner(TranslatingRunner):
         resources = model.resources
         tuner = self.tuner() if isinstance(self.tuner, type) else self.tuner
         language_models = self._language_models()
-        settings = {
+        settings: dict[str, object] = {
             "network": [model.checkpoint.digest, self.decoder.name, self.backend],
             "search": [self.beam_size, self.divide_by_frames, self.prune_margin, self.score_margin],
             "features": [_identity(feature) for feature in self.active_features],
@@ -183,6 +195,10 @@ class CTCBeamSearchRunner(TranslatingRunner):
             "tuner": _identity(tuner),
             "data": [resources.tuning_file().name, self.max_input_tokens],
         }
+        # These have no place above, so that they count only where they are set.
+        described = settings_of(self, Effect.DECODING, by_name_or_hash(resources.workspace))
+        others = {k: described[k] for k in described.keys() - described.defaulted - _NAMED_ABOVE}
+        settings |= others | ({"tokenizer": resources.tokenizer} if resources.tokenizer else {})
 
         def make(output: Path) -> None:
             log.info("Tuning the weights of [%s].", self.name)
@@ -202,8 +218,9 @@ class CTCBeamSearchRunner(TranslatingRunner):
 
 def _identity(section: Feature | Tuner) -> object:
     """What weights depend on: the settings and, for a user's own class, its module's code."""
-    if dataclasses.is_dataclass(section) and hasattr(section, "language_model"):
-        section = dataclasses.replace(section, language_model=None)
+    described = plain(section)
+    if dataclasses.is_dataclass(section) and "language_model" in described:
+        described["language_model"] = None  # Its file has its own place among the settings.
     if type(section).__module__.startswith("nmexp."):
-        return plain(section)
-    return [plain(section), file_digest(Path(inspect.getfile(type(section))))]
+        return described
+    return [described, file_digest(Path(inspect.getfile(type(section))))]

@@ -28,6 +28,7 @@ class Resources:
     threads: int | None = None
     batch_size: int | None = None
     text: ExperimentText = ExperimentText()
+    tokenizer: str | None = None  # of BLEU, if the experiment names one
     _language_models: dict[Path, NgramModel] = field(default_factory=dict)
 
     def fields(self, part: Part) -> list[Field]:
@@ -59,7 +60,14 @@ class Resources:
         return self.workspace.derived.get("tuning.jsonl", settings, texts, copy)
 
     def tuning_set(self) -> Sequence[dict[str, str]]:
-        return [json.loads(line) for line in read_lines(self.tuning_file())]
+        path = self.tuning_file()
+        try:
+            return [json.loads(line) for line in read_lines(path)]
+        except ValueError:
+            raise UserError(
+                f"{path}: the run's copy of its validation set is damaged. Restore it, or delete "
+                "it and run nmexp-train again where the data is."
+            ) from None
 
     def style(self, series: str) -> Style:
         """A run of format 1 has not measured its training text, so its validation set serves."""
@@ -79,8 +87,9 @@ class Resources:
             rows = self.tuning_set() if self.validation else []
             references = vocabulary.segment(row.get(decoder.data_id, "") for row in rows)
             sample = Counter(token for reference in references for token in reference)
-            emitted = [t for i, t in enumerate(vocabulary.tokens) if i not in vocabulary.control]
             model = load_quickly(path, self.workspace.derived)
-            model.check_coverage(emitted, sample or None)
+            model.check_coverage(
+                vocabulary.emitted, sample or None, quiet=self.workspace.derived.sealed
+            )
             self._language_models[path] = model
         return self._language_models[path]

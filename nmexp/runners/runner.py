@@ -10,6 +10,7 @@ from nmexp.data.processors.editops import Postprocess
 from nmexp.data.text import Text, as_text
 from nmexp.errors import UserError, require
 from nmexp.files import read_versioned, write_versioned
+from nmexp.keys import Incidental, Output, Section
 from nmexp.parts.decoder import Decoder
 from nmexp.parts.embedded_sequence import embedded_inputs
 from nmexp.parts.part import Part
@@ -28,9 +29,9 @@ Producer = Callable[[Series, Collection[str]], dict[str, list[Any]]]
 
 
 @dataclass(kw_only=True, eq=False)
-class Runner(ABC):
-    name: str
-    output_series: str
+class Runner(Section, ABC):
+    name: Incidental[str]
+    output_series: Output[str]
 
     @property
     @abstractmethod
@@ -65,6 +66,10 @@ class Runner(ABC):
     def input_texts(self) -> Iterator[tuple[str, Text]]:
         return iter(())
 
+    def texts_learnt_from(self) -> Sequence[Text]:
+        """Return the texts of its language models, which a test set should not overlap."""
+        return ()
+
     def prepare(self, resources: Resources) -> None:  # noqa: B027
         """Make and check what needs no weights, so that a mistake shows before training."""
 
@@ -73,10 +78,10 @@ class Runner(ABC):
 class TranslatingRunner(Runner):
     decoder: Decoder
     max_input_tokens: PositiveInt | None = None
-    n_best: PositiveInt = 1
-    postprocess: Callable[[Any], Any] | None = None
-    text_layer: bool = True
-    glossary: str | None = None
+    n_best: Output[PositiveInt] = 1
+    postprocess: Output[Callable[[Any], Any] | None] = None
+    text_layer: Output[bool] = True
+    glossary: Output[str | None] = None
 
     def __post_init__(self) -> None:
         require(

@@ -8,6 +8,7 @@ import numpy as np
 
 from nmexp.data.sequences import Sequences
 from nmexp.errors import require
+from nmexp.keys import NoEffect
 from nmexp.parts.attentions import AttentionPart
 from nmexp.parts.ctc_decoder import CTCDecoder
 from nmexp.parts.decoder import AutoregressiveDecoder, Decoder
@@ -72,11 +73,10 @@ class TensorRunner(Runner):
     modelparts: Sequence[Part]
     tensors: Sequence[str]
     tensors_by_name: Sequence[str] = ()
-    # Neural Monkey's other keys have no effect.
-    batch_dims: Sequence[int] = ()
-    batch_dims_by_name: Sequence[int] = ()
-    select_session: int | None = None
-    single_tensor: bool = False
+    batch_dims: NoEffect[Sequence[int]] = ()
+    batch_dims_by_name: NoEffect[Sequence[int]] = ()
+    select_session: NoEffect[int | None] = None
+    single_tensor: NoEffect[bool] = False
 
     def __post_init__(self) -> None:
         require(

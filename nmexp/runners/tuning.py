@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Self
 
 from nmexp.data.vocabulary import Vocabulary
-from nmexp.metrics.evaluators import BLEUEvaluator
+from nmexp.metrics.tokenization import bleu_for
 from nmexp.runners.resources import Resources
 from nmexp.runners.runner import TranslatingRunner
 from nmexp.runtime.engine import Engine, Sentence
@@ -23,6 +23,7 @@ class TuningSet:
     sources: Sequence[Sentence]
     references: Sequence[str]
     target: Vocabulary
+    tokenizer: str | None
 
     @classmethod
     def of(cls, runner: TranslatingRunner, engine: Engine, resources: Resources) -> Self:
@@ -30,7 +31,7 @@ class TuningSet:
         sources = translator.encode([[row[name] for name in translator.series] for row in rows])
         usable = [at for at, ids in enumerate(sources) if translator.takes_whole(ids)]
         references = [rows[at][runner.decoder.data_id] for at in usable]
-        return cls([sources[at] for at in usable], references, engine.target)
+        return cls([sources[at] for at in usable], references, engine.target, resources.tokenizer)
 
     @property
     def labels(self) -> list[list[int]]:
@@ -38,13 +39,11 @@ class TuningSet:
 
     @cached_property
     def judge(self) -> References:
-        from sacrebleu import metrics
-
         def decode(ids: Sequence[int]) -> str:
             return self.target.for_scoring(self.target.decode(ids))
 
         texts = list(map(self.target.for_scoring, self.references))
-        return References(texts, decode, BLEUEvaluator(force=True).metric(metrics))
+        return References(texts, decode, bleu_for(texts, self.tokenizer))
 
     def bleu(self, hypotheses: Sequence[Sequence[int]]) -> float:
         return self.judge.bleu(range(len(self.references)), hypotheses)

@@ -44,6 +44,9 @@ class Engine(Protocol):
 
 
 class Workers:
+    may_pad = True
+    """Whether padding leaves the results as they are, so that a batch may mix lengths."""
+
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterable[Result]:
         """Do `work` for each batch; side by side if that is faster."""
         return map(work, batches)
@@ -87,9 +90,13 @@ def in_batches(
     scheme = BatchingScheme(batch_size=max(most_tokens, 1), token_level_batching=True)
     size = most_sentences or len(sentences)
     # Longest first: buffers reach their full size at once, and workers finish together.
+    order = np.lexsort([-each.lengths for each in sources] * (not workers.may_pad) + [-lengths])
+    shapes = np.array([each.lengths[order] for each in sources])
+    changes = np.flatnonzero(np.diff(shapes).any(axis=0) & (not workers.may_pad)) + 1
     batches = [
         batch[at : at + size]
-        for batch in scheme.cut(np.argsort(-lengths, kind="stable"), lengths)
+        for alike in np.split(order, changes)
+        for batch in scheme.cut(alike, lengths)
         for at in range(0, len(batch), size)
     ]
     by_row: dict[int, Result] = {}

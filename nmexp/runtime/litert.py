@@ -50,6 +50,8 @@ class LiteBackend(Backend):
     """Many batches go to one single-threaded worker per core; a lone batch gets all the cores."""
 
     batch_tokens = 256
+    # Softmax adds a longer row up in another order, and in int8 that last bit can flip a rounding.
+    may_pad = False
 
     def __init__(self, path: Path, threads: int | None = None) -> None:
         self.path = path

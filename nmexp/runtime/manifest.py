@@ -1,7 +1,6 @@
 """An export: a folder of plain data that translates without TensorFlow and runs no code."""
 
 import dataclasses
-import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from nmexp.data.vocabulary import Subwords, Vocabulary, WordList
 from nmexp.errors import UserError
 from nmexp.files import read_versioned, write_versioned
 from nmexp.lm.model import NgramModel
+from nmexp.locks import folder_written_aside
 from nmexp.runtime.ctc import CTCEngine, GreedySearch, Search, WeightedSearch
 from nmexp.runtime.ctranslate2 import CTranslate2Engine
 from nmexp.runtime.engine import Engine
@@ -107,14 +107,8 @@ def exporting(directory: Path, runner: str, max_input_tokens: int | None) -> Ite
     """The folder appears whole or not at all."""
     if directory.exists() and (not directory.is_dir() or any(directory.iterdir())):
         raise UserError(f"{directory} exists and is not an empty folder. Choose another name.")
-    directory = directory.resolve()
-    aside = directory.with_name(f".{os.getpid()}.{directory.name}")
-    try:
-        aside.mkdir(parents=True, exist_ok=True)
+    with folder_written_aside(directory) as aside:
         yield Export(aside, runner, max_input_tokens)
-        aside.rename(directory)
-    finally:
-        shutil.rmtree(aside, ignore_errors=True)
 
 
 def export_at(path: Path) -> Path | None:

@@ -3,7 +3,7 @@
 Files count by their content, so data may move, and an edited file is never taken for the old one.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -13,26 +13,14 @@ from nmexp.data.derived import file_digest, fingerprint
 from nmexp.experiment.directory import RunDirectory
 from nmexp.experiment.experiment import Experiment
 from nmexp.experiment.file_checks import input_texts
-from nmexp.experiment.resuming import NOT_FOR_TRAINING
 from nmexp.files import user_path
+from nmexp.keys import Effect
+from nmexp.metrics.evaluators import BLEUEvaluator
 from nmexp.network.checkpoint import Checkpoint
 from nmexp.parts.part import in_running_order
 from nmexp.records import Cell
 from nmexp.training.best import named_checkpoint
 
-FOR_DECODING = (
-    "runners",
-    "languages",
-    "evaluation",
-    "test_datasets",
-    "runners_batch_size",
-    "inspected_sentences",
-)
-# Keys of [main] that change no result.
-INCIDENTAL = (
-    *("name", "output", "overwrite_output_dir", "cache", "logging_period", "checkpoint_period"),
-    *("val_preview_input_series", "val_preview_output_series", "val_preview_num_examples"),
-)
 STARTS = (".load_checkpoint", ".initial_variables")
 
 Digests = dict[str, list[str]]
@@ -49,15 +37,22 @@ class Identities:
     def of_cell(self, experiment: Experiment) -> str:
         modules = experiment.config.own_modules
         code = [self._digest(Path(file)) for each in modules if (file := each.__file__)]
-        return fingerprint([self._settings(experiment, lambda key: key not in INCIDENTAL), code])
+        return fingerprint([self._settings(experiment, Effect.OUTPUT), code])
 
     def training_settings(self, experiment: Experiment) -> dict[str, object]:
-        settings = self._settings(experiment, lambda key: key not in INCIDENTAL + FOR_DECODING)
-        left_out = tuple(f".{key}" for key in (*NOT_FOR_TRAINING, "outputs"))
-        kept = {key: value for key, value in settings.items() if not key.endswith(left_out)}
-        return kept | {"main.evaluation": _selecting_checkpoints(experiment)}
+        settings = self._settings(experiment, Effect.TRAINING)
+        return settings | {"main.evaluation": _selecting_checkpoints(experiment)}
 
-    def _settings(self, experiment: Experiment, wanted: Callable[[str], bool]) -> dict[str, object]:
+    def _settings(self, experiment: Experiment, least: Effect) -> dict[str, object]:
+        config = experiment.config
+
+        def matters(setting: str) -> bool:
+            effect = config.effect_of(setting)
+            if experiment.format == 1:  # Its fingerprints had more keys, and must stay the same.
+                is_of_cell = least is Effect.OUTPUT and not setting.startswith("main.")
+                return effect >= least or effect is Effect.NONE or is_of_cell
+            return effect >= least
+
         texts, starts = self._texts(experiment), self._starting_weights(experiment)
 
         def spelt(value: object, digests: Digests) -> object:
@@ -68,10 +63,13 @@ class Identities:
             return digests[value] if isinstance(value, str) and value in digests else render(value)
 
         # A run stands for its weights as a start, and for its settings too as a teacher.
-        return {
+        settings = {
             key: spelt(value, starts if key.endswith(STARTS) else texts)
-            for key, value in experiment.config.settings(wanted).items()
+            for key, value in config.settings(lambda key: matters(f"main.{key}")).items()
+            if matters(key)
         }
+        # The format decides the defaults, which the settings do not show.
+        return settings if experiment.format == 1 else settings | {"format": experiment.format}
 
     def _texts(self, experiment: Experiment) -> Digests:
         texts = (text for *_, text in input_texts(experiment.config))
@@ -105,7 +103,10 @@ def _selecting_checkpoints(experiment: Experiment) -> object:
     main = experiment.main
     if not main.validation_sets:
         return None
-    output, *measure = main.evaluations[-1]
+    output, reference, evaluator = main.evaluations[-1]
+    if experiment.format == 1 and isinstance(evaluator, BLEUEvaluator):
+        evaluator = replace(evaluator, tokenize=evaluator.tokenize or "13a")
+    measure = reference, evaluator
     for runner in main.translating_runners:
         if output in runner.lines_written:
             return [*measure, runner.decoder.name, runner.max_input_tokens, runner.postprocess]

@@ -13,7 +13,7 @@ from nmexp.config.grid import Grid, Read
 from nmexp.config.values import parsed
 from nmexp.data.derived import fingerprint, plain
 from nmexp.errors import UserError, require
-from nmexp.experiment.directory import EXPERIMENT, MARKER
+from nmexp.experiment.directory import EXPERIMENT, FORMAT, MARKER
 from nmexp.experiment.experiment import Experiment
 from nmexp.experiment.preparation import Preparation
 from nmexp.experiment.scoring import muted
@@ -67,6 +67,10 @@ class Plan:
         if len(self._trained) < len(options.trained):
             raise ConfigError([grid.mistake("trained", "two runs were trained alike. Name one.")])
 
+        # All its models must have the same defaults, whenever they are trained.
+        formats = [Sweep.read(self.path).format] if (self.path / SWEEP).exists() else []
+        self._format = min([FORMAT, *formats, *(each.format for each in self._trained.values())])
+
         cells = grid.cells()
         self._built: list[tuple[Labels, Experiment]] = []
         self._refused: list[Read] = []
@@ -81,7 +85,12 @@ class Plan:
             raise ConfigError(mistakes)
         self.cluster = Cluster.of(configs[0][1])
         title = options.title or self.path.resolve().name
-        self.sweep = Sweep(name=title, axes=grid.axes, cells=[each.cell for each in self.cells])
+        self.sweep = Sweep(
+            name=title,
+            axes=grid.axes,
+            cells=[each.cell for each in self.cells],
+            format=self._format,
+        )
 
     def to_do(self) -> dict[str, list[Cell]]:
         """The cells that can run and have not finished, by their model."""
@@ -125,12 +134,12 @@ class Plan:
         config = None
         try:
             # The model's folder and the files to redirect are known only once the cell is built.
-            draft = Experiment.to_run(config := self._grid.config(labels, []))
+            draft = Experiment.to_run(config := self._grid.config(labels, []), self._format)
             identity = self._identities.of_model(draft)
             trained = self._trained.get(identity)
             model = trained.directory.path if trained else self._models / identity
             settings = [("main", "output", str(model)), *_own_files(draft, self.path / cell.folder)]
-            experiment = Experiment.to_train(self._grid.config(labels, settings))
+            experiment = Experiment.to_train(self._grid.config(labels, settings), self._format)
         except UserError as error:
             self._refused += [(labels, config)] if config else []
             return PlannedCell(cell, refusal=str(error))

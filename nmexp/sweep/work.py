@@ -26,15 +26,16 @@ log = logging.getLogger("nmexp")
 
 def work_on(sweep: Path, model: str, interruptions: Interruptions) -> None:
     """A cell that fails gets its cause in a file, and the others go on."""
-    cells = [cell for cell in Sweep.read(sweep).cells if cell.model == model]
+    described = Sweep.read(sweep)
+    cells = [cell for cell in described.cells if cell.model == model]
     if not (cells := cells and unfinished(sweep, cells)):
         return
     with _noting_failure(sweep, cells, interruptions):
         with muted():
             configs = [read_config(sweep / cell.folder / EXPERIMENT, CATALOG) for cell in cells]
-            experiments = list(map(Experiment.to_run, configs))
+            experiments = [Experiment.to_run(each, described.format) for each in configs]
         if not experiments[0].directory.is_finished():
-            train(_without_tests(configs[0].path), interruptions, None)
+            train(_without_tests(configs[0].path, described.format), interruptions, None)
         by_batch_size = defaultdict(list)
         for cell, experiment in zip(cells, experiments, strict=True):
             by_batch_size[experiment.main.runners_batch_size].append((cell, experiment))
@@ -42,10 +43,12 @@ def work_on(sweep: Path, model: str, interruptions: Interruptions) -> None:
             _decode(sweep, alike, interruptions)
 
 
-def _without_tests(ini: Path) -> Experiment:
+def _without_tests(ini: Path, version: int) -> Experiment:
     """A fault in the first cell's test sets must not fail the other cells."""
     with muted():
-        return Experiment.to_train(read_config(ini, CATALOG, settings=["test_datasets=[]"]))
+        return Experiment.to_train(
+            read_config(ini, CATALOG, settings=["test_datasets=[]"]), version
+        )
 
 
 def _decode(

@@ -24,7 +24,12 @@ def named_checkpoint(path: Path) -> Path:
     if path.is_dir():
         return default_checkpoint(path)
     if path.name == BEST and path.exists():
-        path = path.with_name("".join(read_lines(path)).strip())
+        if not (name := "".join(read_lines(path)).strip()) or Path(name).name != name:
+            raise UserError(
+                f"{path} is damaged. It should hold the name of the best checkpoint, such as "
+                f"{PREFIX}.0. Write that name in it, or delete it to use the last weights."
+            )
+        path = path.with_name(name)
     if path.name == f"{AVERAGE}-0":  # as Neural Monkey's averaging script names it
         path = path.with_name(AVERAGE)
     if not path.is_file():
@@ -49,12 +54,15 @@ class BestCheckpoints:
         return all(merit > other for other in self._merits.values())
 
     def offer(self, merit: float, save: Callable[[Path], None]) -> None:
-        slot = min(self._names, key=lambda name: self._merits.get(name, float("-inf")))
+        slot = min(self._names, key=lambda name: (name in self._merits, self._merits.get(name)))
         # On a tie the later weights win: early scores are often all zero.
         if merit >= self._merits.get(slot, float("-inf")):
             save(self._directory / slot)
             self._merits.pop(slot, None)
             self._merits[slot] = merit
+        self.choose_best()
+
+    def choose_best(self) -> None:
         self.choose(max(reversed(self._merits), key=self._merits.__getitem__))
 
     def choose(self, name: str) -> None:

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,7 @@ from nmexp.parts.embedded_sequence import EmbeddedSequence, embedded_inputs
 from nmexp.parts.parallel_decoders import Fertilities, FertilityDecoder
 
 BLOCK_ROWS, LINES_AT_ONCE = 256, 20_000
+BLANK = "have a blank side"
 
 log = logging.getLogger("nmexp")
 
@@ -53,7 +54,7 @@ class PairEncoder:
             if isinstance(d, CTCDecoder)
         ]
         self._left_out: Counter[str] = Counter()
-        self._cut, self._factor_needed = [0] * len(names), 0
+        self._cut, self._factors_needed = [0] * len(names), Counter[int]()
 
     def cached_in(self, cache: DerivedFiles) -> BlockFile:
         """Whole pairs are left out, and each reason is counted in the log."""
@@ -97,12 +98,15 @@ class PairEncoder:
                 for start in range(0, len(kept), BLOCK_ROWS):
                     writer.add([side.select(kept[start : start + BLOCK_ROWS]) for side in sides])
                 lines += len(chunk[0])
+            largest = max(self._factors_needed, default=0)
             reasons = [
-                f"{count:,} of {lines:,} training pairs {reason.format(self._factor_needed)}."
+                f"{count:,} of {lines:,} training pairs {reason.format(largest)}."
                 for reason, count in self._left_out.items()
                 if count
             ]
-            writer.finish({"left_out": reasons, "cut": self._cut})
+            usable = lines - self._left_out[BLANK]
+            notes = {"usable": usable, "factors": sorted(self._factors_needed.items())}
+            writer.finish({"left_out": reasons, "cut": self._cut, **notes})
 
     def _encode(self, chunk: Sequence[list[str]], first_line: int) -> list[Sequences]:
         sides = [f.vocabulary.encode(lines) for f, lines in zip(self._fields, chunk, strict=False)]
@@ -128,7 +132,7 @@ class PairEncoder:
             self._left_out[reason] += int(np.count_nonzero(unwanted & kept))
             kept[unwanted] = False
 
-        leave_out((lengths == 0).any(axis=0), "have a blank side")
+        leave_out((lengths == 0).any(axis=0), BLANK)
         too_long = f"have more than max_train_length={self._longest} tokens"
         counted = np.ones(len(sides), bool)
         counted[: len(self._fields)] = [not f.vocabulary.spells_words for f in self._fields]
@@ -136,10 +140,30 @@ class PairEncoder:
         for target, source, factor in self._frames:
             frames = lengths[target] + sides[target].adjacent_repeats()
             needed = -(-frames // np.maximum(lengths[source], 1))
-            self._factor_needed = int(needed[kept].max(initial=self._factor_needed))
+            self._factors_needed.update(needed[kept & (needed > factor)].tolist())
             remedy = "a split factor of {} would keep them"
             leave_out(needed > factor, f"do not fit {factor} frames per source token; {remedy}")
         return np.flatnonzero(kept)
+
+
+def check_enough_is_kept(name: str, pairs: BlockFile, most: float) -> None:
+    """Refuse to train if more than the share `most` of the pairs that are not blank is left out."""
+    usable = pairs.notes.get("usable", 0)
+    if (lost := usable - sum(pairs.rows)) <= most * usable:
+        return
+    factors = pairs.notes["factors"]
+    remedy = "Raise [main] max_train_length"
+    if 2 * (unfit := sum(count for _, count in factors)) >= lost:
+        counts = accumulate(count for _, count in factors)
+        fitting = next(
+            f for (f, _), n in zip(factors, counts, strict=True) if unfit - n <= usable / 100
+        )
+        remedy = f"Set the splitter's factor={fitting}, which fits 99% of the pairs"
+    heading = f"[{name}] would lose {lost / usable:.0%} of its pairs:"
+    raise UserError(
+        "\n  ".join([heading, *pairs.notes["left_out"]])
+        + f"\n{remedy}. To train without them, raise [main] max_left_out, which is {most:g}."
+    )
 
 
 def _framed(ids: list[int], field: Field, cut_at: int | None) -> list[int]:

@@ -49,9 +49,15 @@ class Training:
     team: Team
     interruptions: Interruptions
 
-    def run(self) -> None:
+    def run(self, metric: object = None) -> None:
+        """`metric` describes the score of `validate`, which may not be the one used so far."""
         self._resumed_at = time.monotonic() - self.state.seconds
         with self.interruptions.held():
+            if self.state.merits and self.validate and metric != self.state.metric:
+                self.team.from_chief(self._score_again)
+                self.state.improvements.append(True)  # Patience starts again.
+                self.state.is_finished = False
+            self.state.metric = metric
             with self.monitor:
                 reason = self._update_until_stopped()
             steps = f"{self.state.step:,}"
@@ -169,7 +175,23 @@ class Training:
     def _merit(self, label: str) -> tuple[float, Mapping[str, float]]:
         assert self.validate
         with self.interruptions.held(False):
-            return self.validate(label)
+            merit, scores = self.validate(label)
+        return -math.inf if math.isnan(merit) else merit, scores
+
+    def _score_again(self) -> None:
+        """Choose among the checkpoints that were kept by the new metric."""
+        log.info("The validation metric has changed, so the best checkpoints are scored again.")
+        network, merits = self.saver.network, self.state.merits
+        latest = network.arrays()
+        for path in self.best.paths:
+            network.assign(Checkpoint(path).arrays())
+            merits[path.name] = self._merit(path.name)[0]
+        network.assign(latest)
+        self.best.choose_best()
+        if self.state.validated_step == self.state.step:
+            is_kept = any(Checkpoint(path).step == self.state.step for path in self.best.paths)
+            if not is_kept:
+                self._offer_weights()
 
     def _offer_weights(self) -> bool:
         """Whether they are the best so far."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from nmexp.keys import Section
 from nmexp.ranges import Fraction, NonNegativeFloat, PositiveFloat
 from nmexp.training.schedules import Rate
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(kw_only=True, frozen=True, eq=False)
-class Optimizer(ABC):
+class Optimizer(Section, ABC):
     """`weight_decay` is decoupled, as in AdamW, and spares biases and norms."""
 
     name: str = "optimizer"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from nmexp.keys import Incidental
 from nmexp.ranges import NonNegativeInt, PositiveFloat, PositiveInt
 from nmexp.training.periods import Period
 
@@ -15,9 +16,9 @@ class Plan:
     max_steps: PositiveInt | None = None
     max_minutes: PositiveFloat | None = None
     patience: PositiveInt | None = None
-    logging_period: Period = 20
+    logging_period: Incidental[Period] = 20
     validation_period: Period = 500
-    checkpoint_period: Period = "10m"
+    checkpoint_period: Incidental[Period] = "10m"
     random_seed: NonNegativeInt = 2574600
     precision: Literal["float32", "bfloat16", "float16", "auto"] = "float32"
     xla: bool = False

@@ -132,15 +132,19 @@ def _fitting(name: str, settings: Blueprint, free: Mapping[str, Collection[str]]
     """The keys `free` of each part may differ."""
     checkpoint = Checkpoint(named_checkpoint(user_path(name)))
     before = {
-        part: {
-            key: value
-            for key, value in keys.items()
-            if key not in free.get(part, ()) or _has_moved(value, settings[part][key])
+        part: keys
+        | {
+            key: settings[part][key]
+            for key in free.get(part, ())
+            if not _has_moved(keys.get(key), settings[part][key])
         }
         for part, keys in checkpoint.parts.items()
     }
     if found := differences(before, settings):
         heading = f"Training cannot start from {checkpoint.path}:"
-        remedy = "Use its settings. Its vocabularies are in its run's folder derived/."
+        remedy = (
+            "Use its settings. Its vocabularies are in its run's folder derived/, and "
+            "vocabulary.from_sentencepiece reads a subwords-*.model from there."
+        )
         raise UserError("\n  ".join([heading, *found]) + f"\n{remedy}")
     return checkpoint

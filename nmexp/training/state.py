@@ -2,7 +2,9 @@
 
 import logging
 from dataclasses import dataclass, field
+from functools import reduce
 from pathlib import Path
+from typing import Any
 
 from nmexp.errors import UserError
 from nmexp.network.checkpoint import Blueprint, Checkpoint
@@ -31,9 +33,22 @@ class State:
     improvements: list[bool] = field(default_factory=list)
     merits: dict[str, float] = field(default_factory=dict)  # see `BestCheckpoints`
     is_finished: bool = False
+    metric: Any = None  # describes the score that `merits` holds
 
     def __post_init__(self) -> None:
         self.position = Position(*self.position)
+        if "evaluation" in self.settings.get("main", ()):
+            self._migrate_first_format()
+
+    def _migrate_first_format(self) -> None:
+        """It had "a.b" for the key b of a section a, and the metric among the settings."""
+        nested: Blueprint = {name: {} for name in self.settings}
+        for name, keys in self.settings.items():
+            for path, value in keys.items():
+                *outer, key = path.split(".")
+                reduce(lambda at, step: at.setdefault(step, {}), outer, nested[name])[key] = value
+        selecting, minimizes = (nested["main"].pop(k) for k in ("evaluation", "minimize_metric"))
+        self.settings, self.metric = nested, [*selecting[0], minimizes] if selecting else None
 
     @property
     def validations_since_best(self) -> int:

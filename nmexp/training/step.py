@@ -13,6 +13,7 @@ from nmexp.errors import UserError
 from nmexp.network.network import IDS, Network
 from nmexp.network.workers import call
 from nmexp.nn import tf
+from nmexp.nn.basic import with_added_losses
 from nmexp.nn.devices import shard_count
 from nmexp.nn.signals import Feed
 from nmexp.parts.part import in_running_order
@@ -81,6 +82,7 @@ class TrainingStep:
             loss_scale * weight / max(token_count(batches, decoder.name), 1)
             for decoder, weight in self._trainer.loss_weights.items()
         ]
+        scales.append(loss_scale / max(token_count(batches, self._decoders[0].name), 1))
         total, constants = None, (np.array(scales, np.float32), np.float32(progress.done))
         for found in self._workers.map(
             lambda shards: call(self._gradients, shards, *constants),
@@ -111,9 +113,23 @@ class TrainingStep:
         self, batch: dict[str, tf.Tensor], seed: tf.Tensor, scales: tf.Tensor, done: tf.Tensor
     ) -> list[tf.Tensor]:
         """The loss, then the gradients."""
+        network, feed = self._network, Feed(batch, seed)
+        layers = [network.layers[part] for part in in_running_order(self._decoders)]
         with tf.GradientTape() as tape:
-            sums = self._network.loss_sums(self._decoders, Feed(batch, seed), done)
-            loss = tf.reduce_sum(tf.stack(sums) * scales)
+            sums, added = with_added_losses(
+                layers, lambda: network.loss_sums(self._decoders, feed, done)
+            )
+            # What a layer adds is a mean over its shard, which counts by its share of the tokens.
+            tokens = tf.reduce_sum(tf.cast(batch[self._decoders[0].name] >= 0, tf.float32))
+            loss = tf.reduce_sum(
+                tf.stack([*sums, tf.where(tokens > 0, added * tokens, 0)]) * scales
+            )
+        known = {weight.value._shared_name for weight in network.weights.values()}
+        for stray in (each for each in tape.watched_variables() if each._shared_name not in known):
+            raise UserError(
+                f"A layer uses the variable {stray.name}, which is neither trained nor saved. "
+                "Make each weight with add_weight, and each Keras layer in the constructor."
+            )
         sparse = tape.gradient(loss, self._weights, unconnected_gradients="zero")
         return [loss, *map(tf.convert_to_tensor, sparse)]
 

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 from nmexp.data.dataset import Dataset
 from nmexp.errors import require
+from nmexp.keys import Section
 from nmexp.parts.decoder import Decoder
 from nmexp.parts.part import Part
 from nmexp.ranges import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -21,7 +22,7 @@ class Objective:
 
 
 @dataclass(kw_only=True, eq=False)
-class Trainer:
+class Trainer(Section):
     """Minimises the weighted sum of `objectives`, or of the losses of `decoders`.
 
     `clip_norm` limits each tensor's gradient, and `global_clip_norm` all of them together.

@@ -68,6 +68,7 @@ def test_a_terminal_gets_a_progress_bar(untrained):
     )
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "120"}
     with subprocess.Popen(arguments, stderr=theirs, env=environment) as process:
+        os.close(theirs)  # Reading then ends with an error when the command does.
         screen = b""
         while b"Using" not in screen and process.poll() is None:
             screen += os.read(ours, 65536)

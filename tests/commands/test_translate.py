@@ -164,3 +164,11 @@ def test_the_fast_path_never_imports_tensorflow(trained):
     script = "import nmexp, sys; nmexp.load(sys.argv[1]).translate(['a']); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script, trained.run]).split()
     assert b"kenlm" in modules and b"tensorflow" not in modules
+
+
+def test_int8_gives_a_sentence_the_same_logits_whatever_its_batch_mates(trained, sentences):
+    translator = nmexp.load(trained.run, "beam")
+    lines = [" ".join(sentences[at : at + 1 + at % 4]) for at in range(60)]
+    read, encoded = translator.engine.reader.read, translator.encode(lines)
+    for ids, together in zip(encoded, read(encoded, lambda _, x: x.copy()), strict=True):
+        assert (read([ids], lambda _, logits: logits.copy())[0] == together).all()

@@ -1,13 +1,16 @@
 import io
 import logging
+import os
 
 import pytest
 import sentencepiece
 
+from nmexp.data.derived import DerivedFiles
 from nmexp.data.synthetic import sentence_pairs
 from nmexp.data.vocabulary_sources import SubwordsFile, TrainedSubwords
 from nmexp.data.word_lists import NematusWordList, T2TWordList, WordListFile
 from nmexp.errors import UserError
+from nmexp.files import read_lines, write_lines
 from tests.test_files import SEPARATORS
 
 GERMAN = "".join(f"{german}\n" for _, german in sentence_pairs("train", 20))
@@ -169,3 +172,40 @@ def test_normalisation_and_the_sample_decide_which_pieces_there_are(subwords):
     folded = subwords("Ab\n", normalization="nfkc_cf")
     assert folded.decode(*folded.encode(["AB"])) == "ab"
     assert len({*"abc"} & {*subwords("a\nb\nc\n", sample_lines=2).tokens}) == 2
+
+
+AWKWARD = [
+    "朋友，你今天好吗？",
+    "Der Tank fasst 10³ Liter, und 1½ Tassen.",
+    "امروز می\u200cخواهم کتاب\u200cها را بخرم.",
+    "Tu viens\u00a0?  Deux\tespaces.",
+]
+
+
+def new_vocabulary(folder, lines, **keys):
+    write_lines(folder / "text", lines)
+    section = TrainedSubwords(name="vocabulary", data=str(folder / "text"), size=300, **keys)
+    return section.open(DerivedFiles(folder))
+
+
+@pytest.mark.parametrize("is_seen", [True, False])
+def test_a_new_vocabulary_writes_any_line_as_it_was_given(tmp_path, is_seen):
+    vocabulary = new_vocabulary(tmp_path, ["A dog runs.", *AWKWARD * is_seen])
+    padded = [f" {line}\t" for line in AWKWARD]
+    assert list(map(vocabulary.decode, vocabulary.encode(padded))) == AWKWARD
+
+
+def test_every_real_reference_passes_through_a_new_vocabulary(tmp_path, shared):
+    vocabulary = new_vocabulary(tmp_path, read_lines(shared / "data/multi30k/val.de.gz"))
+    for folder in ("multi30k", "newstest", "tatoeba"):
+        for path in (shared / "data" / folder).glob("*.gz"):
+            cells = [cell.strip() for line in read_lines(path) for cell in line.split("\t")[:2]]
+            assert list(map(vocabulary.decode, vocabulary.encode(cells))) == cells, path
+
+
+def test_a_unigram_vocabulary_is_the_same_on_any_number_of_cores(tmp_path, monkeypatch):
+    lines, found = [side for pair in sentence_pairs("train", 3000) for side in pair], []
+    for cores in (1, 2):
+        monkeypatch.setattr(os, "sched_getaffinity", lambda _, cores=cores: range(cores))
+        found.append(new_vocabulary(tmp_path / str(cores), lines, model_type="unigram").identity)
+    assert found[0] == found[1]

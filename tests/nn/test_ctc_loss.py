@@ -175,3 +175,19 @@ def test_the_best_path_equals_enumeration():
             ]
             best = max(spelling, key=lambda each: own[range(count), each].sum())
             assert tuple(path[:count]) == best
+
+
+@pytest.mark.parametrize("dtype", [tf.bfloat16, tf.float16])
+def test_confident_logits_in_16_bits_get_the_gradient_of_32(dtype):
+    labels = np.array([[0, 1, 2]], np.int32)
+    noise = np.random.default_rng(0).normal(size=(1, 6, 50))
+    logits = tf.cast(noise + 11 * np.eye(50)[[0, 49, 1, 49, 2, 49]], dtype)
+
+    def gradient(given):
+        with tf.GradientTape() as tape:
+            tape.watch(given)
+            loss = ctc_loss(given, tf.constant([6]), tf.constant(labels), 49)
+        return tf.cast(tape.gradient(loss, given), tf.float32).numpy()
+
+    exact = gradient(tf.cast(logits, tf.float32))
+    assert np.linalg.norm(gradient(logits) - exact) < 0.01 * np.linalg.norm(exact)
