@@ -1,19 +1,21 @@
 """Reading lines and writing files, the same way everywhere."""
 
-import gzip
+import codecs
 import io
 import json
 import os
 import time
-import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
+from nmexp.compression import appending, unpacked
 from nmexp.errors import UserError
 
 MAX_LINE_CHARACTERS = 1_000_000
+BLOCK_BYTES = 1 << 16
 ABANDONED_AFTER_SECONDS = 24 * 3600
 SAVE_AS_UTF8 = "Save it as UTF-8."
 
@@ -41,62 +43,73 @@ def why_not_an_output(path: Path, inputs: Iterable[Path]) -> str | None:
     return (cause := why_unwritable(path)) and f"{path} cannot be written: {cause}"
 
 
-def open_bytes(path: Path) -> IO[bytes] | gzip.GzipFile:
-    """Open for reading; a name that ends in .gz is decompressed."""
-    return gzip.GzipFile(path) if path.suffix == ".gz" else path.open("rb")
+@contextmanager
+def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
+    """Open a plain or compressed file for reading."""
+    try:
+        with path.open("rb") as stream, unpacked(stream, str(path)) as content:
+            yield content
+    except OSError as error:
+        raise UserError(f"{path}: cannot be read: {error.strerror}.") from None
 
 
 def read_lines(
     path: Path, encoding: str = "utf-8", remedy: str = SAVE_AS_UTF8, *, any_ends: bool = False
 ) -> Iterator[str]:
-    """The lines of a plain or gzip file. `remedy` ends the message about undecodable bytes."""
-    try:
-        with open_bytes(path) as stream:
-            yield from decode_lines(stream, str(path), encoding, remedy, any_ends=any_ends)
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise UserError(
-            f"{path}: not a whole gzip file ({error}). Copy it again or, if it is plain text, "
-            "drop .gz from its name."
-        ) from None
-    except OSError as error:
-        raise UserError(f"{path}: cannot be read: {error.strerror}.") from None
+    """Return the lines of a plain or compressed file. `remedy` ends the error for bad bytes."""
+    return chain.from_iterable(_blocks(open_bytes(path), str(path), encoding, remedy, any_ends))
 
 
-def decode_lines(
-    stream: IO[bytes] | gzip.GzipFile,
+def decode_lines(stream: IO[bytes], name: str) -> Iterator[str]:
+    """Return the lines of a plain or compressed UTF-8 stream, each as soon as it arrives."""
+    return chain.from_iterable(_blocks(unpacked(stream, name), name, "utf-8", SAVE_AS_UTF8, False))
+
+
+def _blocks(
+    opened: AbstractContextManager[io.BufferedReader],
     name: str,
-    encoding: str = "utf-8",
-    remedy: str = SAVE_AS_UTF8,
-    *,
-    any_ends: bool = False,
-) -> Iterator[str]:
+    encoding: str,
+    remedy: str,
+    any_ends: bool,
+) -> Iterator[list[str]]:
     """Only LF ends a line, as for `wc -l`, unless `any_ends`. Byte order marks are dropped."""
-    text = io.TextIOWrapper(stream, encoding=encoding, newline=None if any_ends else "\n")
-    number = 0
-    try:
-        while line := text.readline(MAX_LINE_CHARACTERS + 2):
-            number += 1
-            if number == 1:
-                _check_first_line(line, name, remedy)
-            is_cut = len(line) > MAX_LINE_CHARACTERS + 1 and not line.endswith("\n")
-            line = line.rstrip("\r\n")
-            if is_cut or len(line) > MAX_LINE_CHARACTERS:
+    decoder: Any = codecs.getincrementaldecoder(encoding)()
+    if any_ends:
+        decoder = io.IncrementalNewlineDecoder(decoder, translate=True)
+    count, rest, is_over = 0, "", False
+    with opened as stream:
+        while not is_over:
+            is_over = not (block := stream.read1(BLOCK_BYTES))
+            try:
+                text = rest + decoder.decode(block, is_over)
+            except UnicodeError as error:
+                raise _undecodable(error, name, count + 1, encoding, remedy) from None
+            *lines, rest = text.split("\n")
+            if rest and (is_over or len(rest) > MAX_LINE_CHARACTERS + 1):
+                lines.append(rest)
+            if lines and not count:
+                _check_first_line("".join(text.partition("\n")[:2]), name, remedy)
+            if "\r" in text or "\ufeff" in text:
+                # Concatenated files have byte order marks in the middle.
+                lines = [line.rstrip("\r").lstrip("\ufeff") for line in lines]
+            # A block is far shorter than the limit, so only its first line can exceed it.
+            if len(rest) > MAX_LINE_CHARACTERS + 1 or lines and len(lines[0]) > MAX_LINE_CHARACTERS:
                 raise UserError(
-                    f"{name}:{number}: the line is longer than {MAX_LINE_CHARACTERS:,} "
+                    f"{name}:{count + 1}: the line is longer than {MAX_LINE_CHARACTERS:,} "
                     "characters. Put one sentence on each line, ended by LF."
                 )
-            # Concatenated files have byte order marks in the middle.
-            yield line.lstrip("\ufeff")
-    except UnicodeDecodeError as error:
-        number += error.object.count(b"\n", 0, error.start) + 1
-        if error.object.startswith(b"\x1f\x8b"):
-            remedy = "It is gzip: end its name in .gz, or unpack it."
-        raise UserError(
-            f"{name}:{number}: byte 0x{error.object[error.start]:02x} is not valid {encoding}. "
-            f"{remedy}"
-        ) from None
-    except UnicodeError as error:
-        raise UserError(f"{name}:{number + 1}: not valid {encoding} ({error}). {remedy}") from None
+            count += len(lines)
+            yield lines
+
+
+def _undecodable(
+    error: UnicodeError, name: str, line: int, encoding: str, remedy: str
+) -> UserError:
+    if not isinstance(error, UnicodeDecodeError):
+        return UserError(f"{name}:{line}: not valid {encoding} ({error}). {remedy}")
+    line += error.object.count(b"\n", 0, error.start)
+    byte = error.object[error.start]
+    return UserError(f"{name}:{line}: byte 0x{byte:02x} is not valid {encoding}. {remedy}")
 
 
 def _check_first_line(line: str, name: str, remedy: str) -> None:
@@ -143,12 +156,11 @@ def remove_abandoned(folder: Path) -> None:
 
 @contextmanager
 def writing_text(path: Path, encoding: str, errors: str = "strict") -> Iterator[IO[str]]:
-    """The file appears whole or not at all; a name that ends in .gz is compressed."""
-    opener = gzip.open if path.suffix == ".gz" else open
+    """The file appears whole or not at all, compressed if its name ends in .gz, .xz or the like."""
     with (
         written_aside(path) as aside,
         # Appending spares a redirected /dev/stdout.
-        opener(aside, "at", encoding=encoding, errors=errors, newline="\n") as out,
+        io.TextIOWrapper(appending(aside, path), encoding, errors, newline="\n") as out,
     ):
         yield out
 

@@ -62,7 +62,7 @@ def test_case_07_a_bad_byte_is_reported_with_its_line(write, before):
 
 def test_case_07_a_truncated_gzip_file_is_refused(tmp_path):
     (path := tmp_path / "text.gz").write_bytes(gzip.compress(b"line\n" * 100)[:-9])
-    with pytest.raises(UserError, match="text.gz: not a whole gzip file"):
+    with pytest.raises(UserError, match="text.gz: the compressed file is damaged"):
         list(read_lines(path))
 
 

@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=Path,
         nargs="+",
         metavar="HYP",
-        help="each system's translations, plain or gzip; the first wins ties",
+        help="each system's translations, plain or compressed; the first wins ties",
     )
     parser.add_argument(
         "--method",

@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=Path,
         nargs="+",
         metavar="HYP",
-        help="translations, one on each line, plain or gzip; the first file is the baseline",
+        help="translations, one on each line, plain or compressed; the first file is the baseline",
     )
     parser.add_argument(
         *("-r", "--reference"),

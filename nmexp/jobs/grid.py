@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from itertools import islice
 from pathlib import Path
 
+from nmexp.compression import SUFFIXES
 from nmexp.data.dataset import Dataset
 from nmexp.data.derived import DerivedFiles
 from nmexp.errors import UserError
@@ -36,8 +37,8 @@ def with_offset(path: Path, lines: range) -> Path:
     """Names that sort in the order of the lines. A .gz stays last, so that it still compresses."""
     if is_device(path):
         return path
-    gz = ".gz" if path.suffix == ".gz" else ""
-    return path.with_name(f"{path.name.removesuffix(gz)}.{lines.start:010}{gz}")
+    suffix = path.suffix if path.suffix in SUFFIXES else ""
+    return path.with_name(f"{path.name.removesuffix(suffix)}.{lines.start:010}{suffix}")
 
 
 @dataclass(kw_only=True, eq=False)

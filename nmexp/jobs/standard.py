@@ -64,7 +64,7 @@ def _check_translation(source: Path, output: Path, parts: int) -> None:
     if parts < 1:
         raise UserError(f"--parts must be at least 1, not {parts}.")
     if not source.is_file() or is_device(source):
-        raise UserError(f"{source} is not a file. Give the text to translate, plain or gzip.")
+        raise UserError(f"{source} is not a file. Give the text to translate, plain or compressed.")
     if is_device(output):
         raise UserError(f"{output} cannot take the translation. Name a file.")
     if cause := why_not_an_output(output, [source]):

@@ -1,11 +1,11 @@
 """Writes a smoothed model as an ARPA file."""
 
-import gzip
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from nmexp.compression import appending
 from nmexp.errors import UserError
 from nmexp.files import written_aside
 from nmexp.lm.arpa_lines import format_lines
@@ -13,20 +13,14 @@ from nmexp.lm.scratch import DISK_FULL, weighted_spans
 from nmexp.lm.smoothing import SmoothedOrder
 
 LETTERS_AT_ONCE = 1 << 22
-GZIP_LEVEL = 1  # Higher levels take longer than the whole estimate.
 
 
 def write_arpa(path: Path, words: Sequence[str], orders: Sequence[SmoothedOrder]) -> None:
-    """Write whole or not at all; a name that ends in .gz is compressed."""
+    """Write whole or not at all; a name that ends in .gz, .xz or the like is compressed."""
     try:
         # Appending, since a redirected /dev/stdout must not be truncated.
-        with written_aside(path) as aside, aside.open("ab") as file:
-            if path.suffix == ".gz":
-                # No name or time in the header, so that equal models are equal files.
-                with gzip.GzipFile("", "wb", GZIP_LEVEL, file, mtime=0) as packed:
-                    packed.writelines(_blocks(words, orders))
-            else:
-                file.writelines(_blocks(words, orders))
+        with written_aside(path) as aside, appending(aside, path) as file:
+            file.writelines(_blocks(words, orders))
     except OSError as error:
         remedy = " Free some space, or prune the model." * (error.errno in DISK_FULL)
         raise UserError(f"{path}: cannot be written: {error.strerror}.{remedy}") from None

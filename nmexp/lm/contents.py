@@ -2,15 +2,20 @@
 
 import mmap
 import re
-import zlib
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import dropwhile, islice, takewhile
 from pathlib import Path
 
+from nmexp.errors import UserError
 from nmexp.files import open_bytes
 
 HEADER_BYTES = 1 << 16
 UNIGRAMS = b"\\1-grams:"
 BINARY_MAGIC = b"mmap lm http://kheafield.com/code format version 5"
+PACKED_BEYOND_KENLM = (".zst", ".zip")
 BINARY_ORDER_OFFSET = 88
 BINARY_HAS_WORDS_OFFSET = 100
 
@@ -29,6 +34,19 @@ def is_arpa(path: Path) -> bool:
     return declared_order(path) is not None and not _header(path).startswith(BINARY_MAGIC)
 
 
+@contextmanager
+def for_kenlm(path: Path) -> Iterator[Path]:
+    """Yield the file, or a temporary plain copy of one that KenLM cannot unpack."""
+    if path.suffix not in PACKED_BEYOND_KENLM:
+        yield path
+        return
+    with tempfile.NamedTemporaryFile() as copy:
+        with open_bytes(path) as stream:
+            shutil.copyfileobj(stream, copy)
+        copy.flush()
+        yield Path(copy.name)
+
+
 def listed_words(path: Path) -> list[str]:
     """The words of a model that KenLM has accepted. A binary may have been built without them."""
     header = _header(path)
@@ -45,7 +63,7 @@ def _header(path: Path) -> bytes:
     try:
         with open_bytes(path) as stream:
             return stream.read(HEADER_BYTES)
-    except (OSError, EOFError, zlib.error):
+    except UserError:
         return b""
 
 

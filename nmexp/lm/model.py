@@ -12,7 +12,7 @@ import kenlm
 
 from nmexp.errors import UserError
 from nmexp.files import written_aside
-from nmexp.lm.contents import declared_order, listed_words
+from nmexp.lm.contents import declared_order, for_kenlm, listed_words
 from nmexp.lm.coverage import measure_coverage
 from nmexp.lm.orders import order_problem, quiet_config
 
@@ -22,7 +22,7 @@ BUILD_COMMAND = "`nmexp lm TEXT --subwords MODEL --output FILE.arpa`"
 
 
 class NgramModel:
-    """An ARPA file, gzipped or not, or a KenLM binary. `kenlm` scores in log10."""
+    """An ARPA file, compressed or not, or a KenLM binary. `kenlm` scores in log10."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -55,9 +55,9 @@ def cache_binary(arpa: Path, binary: Path) -> None:
     """Convert with KenLM's `build_binary`. The result scores the same and loads at once."""
     if not can_build_binary():
         raise UserError(f"build_binary is not on PATH. Install KenLM's programs, or use {arpa}.")
-    with written_aside(binary) as aside:
+    with written_aside(binary) as aside, for_kenlm(arpa) as readable:
         done = subprocess.run(
-            ["build_binary", arpa.absolute(), aside],
+            ["build_binary", readable.absolute(), aside],
             capture_output=True,
             encoding="utf-8",
             errors="replace",
@@ -79,7 +79,8 @@ def _load(path: Path) -> kenlm.Model:
     if order is not None and (problem := order_problem(order)):
         raise UserError(f"{path}: {problem}")
     try:
-        return kenlm.Model(os.fsencode(path), quiet_config())
+        with for_kenlm(path) as readable:
+            return kenlm.Model(os.fsencode(readable), quiet_config())
     except OSError as error:
         complaint = str(error.__cause__ or error)
     except UnicodeDecodeError as error:  # KenLM's message quotes the file's bytes.

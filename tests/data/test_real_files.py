@@ -1,7 +1,6 @@
 """Files as people save them give what a clean one does, or a message with the cause."""
 
 import csv
-import gzip
 import io
 from contextlib import suppress
 from unicodedata import normalize
@@ -51,7 +50,6 @@ def test_marks_and_line_ends_change_nothing(write, save):
         ("Привет мир\nПока\n".encode("utf-16-le"), "as UTF-16 does"),
         (b"A dog.\rA cat.\rA man.\n", "end in CR alone"),
         (TEXT.encode("cp1252"), "0xfc is not valid utf-8"),
-        (gzip.compress(TEXT.encode()), "It is gzip"),
     ],
 )
 def test_what_would_be_misread_is_refused(write, content, cause):
