@@ -20,12 +20,12 @@ def unpacked(stream: IO[bytes], name: str) -> Iterator[io.BufferedReader]:
     from xopen import xopen
 
     with ExitStack() as stack:
-        source: Any = stream if hasattr(stream, "peek") else io.BufferedReader(stream)  # type: ignore[type-var]
+        source: Any = stream if hasattr(stream, "peek") else io.BufferedReader(stream)
         with _reporting_damage(name):
             if source.peek(len(ZIP_MAGIC)).startswith(ZIP_MAGIC):
                 source = stack.enter_context(_only_member(source, name))
             source = stack.enter_context(xopen(source, "rb", threads=0))
-        content = io.BufferedReader(_Checked(source, name))
+        content: io.BufferedReader = io.BufferedReader(_Checked(source, name))
         if content.peek().startswith((TAR_MAGIC + b"\0", TAR_MAGIC + b"  \0"), TAR_MAGIC_OFFSET):
             raise UserError(f"{name} is a tar archive. Unpack it, and name a file from it.")
         yield content

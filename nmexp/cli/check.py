@@ -25,6 +25,7 @@ def _check(options: Namespace) -> None:
     from nmexp.config.interpreter import IsSweep
     from nmexp.experiment.experiment import Experiment, build
     from nmexp.experiment.main import DatasetsMain
+    from nmexp.experiment.text_checks import check_texts
 
     try:
         config = experiment_config(options)
@@ -36,5 +37,5 @@ def _check(options: Namespace) -> None:
     if "test_datasets" in config.main_keys and config.main_keys.isdisjoint({"output", "runners"}):
         build(config, DatasetsMain, lambda main: (), needs_files=True)
     else:
-        Experiment.to_train(config)
+        check_texts(Experiment.to_train(config), make=False)
     print(f"{options.experiment}: no mistakes.")

@@ -71,7 +71,7 @@ def run(options: Namespace) -> None:
     )
     if options.dev:
         rows = list(Outputs(options.dev, options.n_best).rows())
-        references = Outputs(options.dev_reference).columns
+        references = Outputs(options.dev_reference, None, len(options.dev_reference)).columns
         if len(rows) != len(references[0]):
             raise UserError(
                 f"{options.dev[0]} has {len(rows):,} lines, but {options.dev_reference[0]} has "

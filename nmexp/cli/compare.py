@@ -62,7 +62,7 @@ def run(options: Namespace) -> None:
     paths = [*options.reference, *options.systems]
     if options.json and (cause := why_not_an_output(options.json, paths)):
         raise UserError(f"--json: {cause}")
-    texts = comparison.read_parallel(paths)
+    texts = comparison.read_parallel(paths, len(options.reference))
     references, systems = texts[: len(options.reference)], texts[len(options.reference) :]
     bleu = comparison.bleu_for(texts[0], options.tokenize, options.language, options.lowercase)
     metrics = comparison.metrics_named(options.metrics.replace(" ", "").split(","), bleu)

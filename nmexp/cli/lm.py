@@ -8,9 +8,7 @@ from nmexp.lm.budget import DEFAULT_MEMORY
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "text", nargs="+", help="files with one sentence per line, plain or compressed"
-    )
+    parser.add_argument("text", nargs="+", help="plain or compressed files of sentences")
     parser.add_argument("--output", type=Path, required=True, metavar="FILE.arpa")
     parser.add_argument("--order", type=int, default=5, help="(default: 5)")
     parser.add_argument(

@@ -14,9 +14,11 @@ MAX_WORDS = 10_000
 class Outputs:
     """Files of one test set. With `ranks`, each line is an n-best list, and each rank a system."""
 
-    def __init__(self, paths: Sequence[Path], ranks: int | None = None) -> None:
+    def __init__(
+        self, paths: Sequence[Path], ranks: int | None = None, references: int = 0
+    ) -> None:
         self.columns: list[Sequence[str]] = []
-        for path, lines in zip(paths, read_parallel(paths), strict=True):
+        for path, lines in zip(paths, read_parallel(paths, references), strict=True):
             places = [f"{path}:{number}" for number in range(1, len(lines) + 1)]
             lists = [_ranked(*each, ranks) for each in zip(lines, places, strict=True)]
             self.columns += zip(*lists, strict=True)

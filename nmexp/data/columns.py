@@ -54,7 +54,7 @@ class ColumnReader(Reader):
             if not line.strip():
                 yield from [""] if first or not self.contains_header else []
                 continue
-            cells = self._cells(line, f"{path}:{number}")
+            cells = self.cells(line, path, number)
             if len(cells) < self.column:
                 raise UserError(
                     f"{path}:{number}: column {self.column} is wanted, but the row has only "
@@ -65,12 +65,15 @@ class ColumnReader(Reader):
                 first = number, len(cells)
                 if self.contains_header:
                     continue
-            if "".join(cells[first[1] :]).strip():
+            if len(cells) > first[1] and "".join(cells[first[1] :]).strip():
                 self._report_shift(path, number, len(cells), first)
             cell = cells[self.column - 1].strip(" ")
             if self.quotechar is None and '""' in cell and _QUOTED.fullmatch(cell):
                 _warn_once(path, number, _SPREADSHEET_QUOTES)
             yield cell
+
+    def place(self, row: int) -> str:
+        return super().place(row + self.contains_header)
 
     def _report_shift(self, path: Path, number: int, cells: int, first: tuple[int, int]) -> None:
         """Tab-separated corpora may have optional columns, but a CSV file is a rectangle."""
@@ -83,7 +86,7 @@ class ColumnReader(Reader):
             f"straight quotes around a cell that holds {self.delimiter!r}."
         )
 
-    def _cells(self, line: str, place: str) -> list[str]:
+    def cells(self, line: str, path: Path, number: int) -> list[str]:
         if self.quotechar is None or self.quotechar not in line:
             return line.split(self.delimiter)
         csv.field_size_limit(MAX_LINE_CHARACTERS)
@@ -99,8 +102,8 @@ class ColumnReader(Reader):
             return next(rows)
         except csv.Error as error:
             raise UserError(
-                f"{place}: the row cannot be read ({error}). Close each quote on its line, with "
-                "no space after it, and double those inside a quoted cell."
+                f"{path}:{number}: the row cannot be read ({error}). Close each quote on its "
+                "line, with no space after it, and double those inside a quoted cell."
             ) from None
 
 

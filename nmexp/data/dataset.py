@@ -4,18 +4,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from nmexp.data.batching import BatchingScheme
 from nmexp.data.derivations import Derivation, EachSentence, LinesOf, WholeDataset
 from nmexp.data.derived import DerivedFiles
+from nmexp.data.parallel import ParallelTexts
 from nmexp.data.processors.preprocessor import Preprocessor, Process
 from nmexp.data.processors.tags import LanguageTag
 from nmexp.data.text import Reader, Recipe, Text, TextSetting, as_text, combined
 from nmexp.data.writers import UTF8_WRITER, Writer
-from nmexp.errors import SettingError, UserError, require, suggest
+from nmexp.errors import SettingError, require, suggest
 from nmexp.files import user_path
 from nmexp.ranges import PositiveFloat, PositiveInt
 
@@ -31,6 +31,7 @@ class Dataset:
     batching: BatchingScheme | None = None
     shuffled: bool = True
     weight: PositiveFloat = 1.0  # how often an epoch of training goes through it
+    check_slips: bool = True  # False allows training on series that do not translate each other.
     buffer_size: PositiveInt | None = None  # No effect: all the data is shuffled.
     texts: dict[str, Text] = field(init=False)
     """The series that are read from files."""
@@ -80,6 +81,10 @@ class Dataset:
         return (("data", text) for text in self.texts.values())
 
     @property
+    def parallel(self) -> ParallelTexts:
+        return ParallelTexts(list(self.texts.values()), f"[{self.name}] ")
+
+    @property
     def output_paths(self) -> list[tuple[str, Path]]:
         return [(output[0], user_path(output[1])) for output in self.outputs or ()]
 
@@ -116,7 +121,8 @@ class Dataset:
 
     def lines(self, series: str, derived: DerivedFiles | None = None) -> Iterator[str]:
         """With `derived`, here and below, preprocessors use the run's copies of their files."""
-        return self._lines(series, lambda name: self.texts[name].lines(), derived)
+        places = list(self.texts)
+        return self._lines(series, lambda name: self.parallel.lines(places.index(name)), derived)
 
     def derive(
         self,
@@ -134,37 +140,14 @@ class Dataset:
 
     def count_lines(self) -> int:
         """Reads each file once, keeping nothing, and so finds bad bytes and unequal lengths."""
-        return self._compare(
-            [sum(1 for _ in text.reader.lines(path)) for path in text.paths()]
-            for text in self.texts.values()
-        )
+        return self.parallel.count()
 
     def read(self, derived: DerivedFiles | None = None) -> dict[str, list[str]]:
-        files = {
-            series: [list(text.reader.lines(path)) for path in text.paths()]
-            for series, text in self.texts.items()
-        }
-        self._compare(list(map(len, each)) for each in files.values())
-        given = {series: list(chain.from_iterable(each)) for series, each in files.items()}
+        given: dict[str, list[str]] = {series: [] for series in self.texts}
+        for block in self.parallel.blocks():
+            for lines, more in zip(given.values(), block, strict=True):
+                lines += more
         return self.derive(given, self.series, derived)
-
-    def _compare(self, line_counts: Iterable[list[int]]) -> int:
-        """Refuse series of unequal length: file by file where the files pair up."""
-        (first, first_counts), *others = zip(self.texts.values(), line_counts, strict=True)
-        for text, counts in others:
-            pairs: Iterable[tuple[object, int, object, int]]
-            if len(counts) == len(first_counts):
-                pairs = zip(first.paths(), first_counts, text.paths(), counts, strict=True)
-            else:
-                pairs = [(first, sum(first_counts), text, sum(counts))]
-            for left, left_count, right, right_count in pairs:
-                if left_count != right_count:
-                    raise UserError(
-                        f"[{self.name}] {left} has {left_count:,} lines, but {right} has "
-                        f"{right_count:,}. Parallel files need one line for each sentence, and "
-                        "a blank line at the end counts."
-                    )
-        return sum(first_counts)
 
 
 def _is_code(item: object) -> bool:
@@ -175,6 +158,7 @@ def from_files(
     name: str,
     lazy: bool = False,
     preprocessors: Sequence[tuple[str, str, Process]] | None = None,
+    check_slips: bool = True,
     **keys: Any,
 ) -> Dataset:
     """Neural Monkey's older form, in which `preprocessors` are (from, to, function).
@@ -197,7 +181,9 @@ def from_files(
     outputs = [(k.removesuffix("_out"), str(v)) for k, v in named.items() if k.endswith("_out")]
     series, data = [series for series, _ in inputs], [item for _, item in inputs]
     try:
-        return Dataset(name=name, series=series, data=data, outputs=outputs)
+        return Dataset(
+            name=name, series=series, data=data, outputs=outputs, check_slips=check_slips
+        )
     except SettingError as error:
         # This form has neither of the keys that the problems name.
         key = "preprocessors" if preprocessors else next(iter(functions), "class")

@@ -1,6 +1,7 @@
 """A text: one or more files of lines, and how to read them."""
 
 import glob
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,13 @@ def check_encoding(encoding: str) -> None:
         raise SettingError(("encoding", f"{encoding} is not a known encoding.")) from None
 
 
+def as_one_line(text: str) -> str:
+    """Replace each line break, and the indentation around it, with a space."""
+    if "\n" not in text and "\r" not in text:
+        return text
+    return " ".join(filter(None, (part.strip(" \t") for part in re.split("[\r\n]", text))))
+
+
 @dataclass(frozen=True)
 class Reader:
     """Reads each line as it is; the vocabulary splits it into tokens."""
@@ -38,6 +46,10 @@ class Reader:
     def tokenize(self, sentence: str) -> str:
         """A sentence as a line of a series, whether or not it came from a file."""
         return sentence
+
+    def place(self, row: int) -> str:
+        """Name the part of a file that gives this sentence, counted from 0."""
+        return f"line {row + 1:,}"
 
 
 UTF8_READER = Reader()

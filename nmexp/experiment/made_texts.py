@@ -7,13 +7,14 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from nmexp.data.alignments import format_links, word_of_each_token
 from nmexp.data.derived import DerivedFiles
+from nmexp.data.parallel import ParallelTexts
 from nmexp.data.text import Text, TextSetting, as_text
 from nmexp.errors import UserError
 from nmexp.experiment.experiment import CACHE
@@ -79,12 +80,7 @@ class MadeText(Text):
         write_lines(path, self.make(self.run.open(self.runner), self._windows()))
 
     def _windows(self) -> Windows:
-        streams = [text.lines() for text in self.sources]
-        while any(windows := [list(islice(each, WINDOW_LINES)) for each in streams]):
-            if len(set(map(len, windows))) > 1:
-                names = " and ".join(map(str, self.sources))
-                raise UserError(f"{names} differ in length. They need one line for each sentence.")
-            yield windows
+        return ParallelTexts(self.sources).blocks(WINDOW_LINES)
 
 
 def translations(
@@ -115,8 +111,10 @@ def _translated(translator: Translator, windows: Windows) -> Iterator[str]:
 
 
 def _aligned(translator: Translator, windows: Windows) -> Iterator[str]:
-    for number, (sources, targets) in enumerate(windows):
-        yield from _links(translator, sources, targets, 1 + number * WINDOW_LINES)
+    first_line = 1
+    for sources, targets in windows:
+        yield from _links(translator, sources, targets, first_line)
+        first_line += len(sources)
 
 
 def _links(

@@ -3,13 +3,11 @@
 from functools import cached_property
 
 from nmexp.data.block_file import BlockFile
-from nmexp.data.dataset import Dataset
-from nmexp.data.derived import DerivedFiles
 from nmexp.data.spelling import SPELLING
 from nmexp.errors import UserError
 from nmexp.experiment.experiment import Experiment
 from nmexp.experiment.resuming import refusal, training_settings
-from nmexp.files import remove_abandoned, write_lines
+from nmexp.files import remove_abandoned
 from nmexp.network.checkpoint import Blueprint, Checkpoint, differences
 from nmexp.parts.embedded_sequence import embedded_inputs
 from nmexp.records import RESULTS
@@ -123,26 +121,6 @@ class Preparation:
             for key, name in self.data()["data"].items()
             if name != state.settings["data"][key]
         ]
-
-
-def check_texts(experiment: Experiment) -> None:
-    main = experiment.main
-    for dataset in [*main.training_sets, *main.validation_sets, *main.test_datasets]:
-        cache = experiment.cache if dataset in main.training_sets else None
-        if _count_lines(dataset, cache) == 0 and dataset not in main.test_datasets:
-            texts = ", ".join(map(str, dataset.texts.values()))
-            raise UserError(f"[{dataset.name}] has no sentences: {texts} hold no lines.")
-
-
-def _count_lines(dataset: Dataset, cache: DerivedFiles | None) -> int:
-    """With a cache, a large corpus is read only once."""
-    if cache is None:
-        return dataset.count_lines()
-    texts = list(dataset.texts.values())
-    path = cache.get(
-        "lines.txt", None, texts, lambda to: write_lines(to, [str(dataset.count_lines())])
-    )
-    return int(path.read_text("utf-8"))
 
 
 def claim_directory(experiment: Experiment, *, overwrite: bool) -> Preparation:

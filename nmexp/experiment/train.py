@@ -5,9 +5,10 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from nmexp.experiment.experiment import Experiment
-from nmexp.experiment.preparation import Preparation, check_texts, claim_directory
+from nmexp.experiment.preparation import Preparation, claim_directory
 from nmexp.experiment.recording import record
 from nmexp.experiment.scoring import Result, run_datasets
+from nmexp.experiment.text_checks import check_texts
 from nmexp.interruptions import Interruptions
 from nmexp.machine import gpu_request
 from nmexp.training.team import Team
@@ -28,7 +29,7 @@ def train(
 
     def prepare() -> None:
         nonlocal preparation
-        check_texts(experiment)  # first, so that bad data moves no earlier run aside
+        check_texts(experiment, afresh=overwrite)  # first, so that bad data moves no run aside
         held.enter_context(directory.locked())
         preparation = claim_directory(experiment, overwrite=overwrite)
         held.enter_context(directory.keeping_log())

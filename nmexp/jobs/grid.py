@@ -59,7 +59,7 @@ class DatasetSlice(Dataset):
     def read(self, derived: DerivedFiles | None = None) -> dict[str, list[str]]:
         self.count_lines()  # Files of unequal length would go unnoticed in all slices but one.
         given = {
-            series: list(islice(text.lines(), self.kept.start, self.kept.stop))
-            for series, text in self.texts.items()
+            series: list(islice(self.lines(series), self.kept.start, self.kept.stop))
+            for series in self.texts
         }
         return self.derive(given, self.series, derived)

@@ -10,8 +10,9 @@ from unicodedata import is_normalized
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.metrics.base import Metric
 
+from nmexp.data.parallel import has_surplus
+from nmexp.data.segments import read_test_set
 from nmexp.errors import UserError, suggest
-from nmexp.files import read_lines
 from nmexp.metrics.bootstrap import Lines, estimates, sentence_statistics, signature
 from nmexp.metrics.evaluators import without_repeats
 from nmexp.metrics.quick_ter import QuickTER
@@ -45,16 +46,18 @@ class Compared:
     repeated_tokens_of_references: float
 
 
-def read_parallel(paths: Sequence[Path]) -> list[Lines]:
-    texts: list[Lines] = [list(read_lines(path)) for path in paths]
-    if len(set(map(len, texts))) > 1:
+def read_parallel(paths: Sequence[Path], references: int = 0) -> list[Lines]:
+    """Return the sentences of plain, SGML or XML files, of which the first are `references`."""
+    texts = read_test_set(paths, references)
+    if has_surplus(texts):
         counts = [f"  {len(text):>9,}  {path}" for path, text in zip(paths, texts, strict=True)]
         cause = "The files differ in their numbers of lines:"
         remedy = "Each needs one line for each sentence, even an empty one, in the same order."
         raise UserError("\n".join([cause, *counts, remedy]))
-    if not texts[0]:
-        raise UserError(f"{paths[0]}: the file is empty. Give one sentence on each line.")
-    return texts
+    count, shortest = min(zip(map(len, texts), paths, strict=True))
+    if not count:
+        raise UserError(f"{shortest}: the file is empty. Give one sentence on each line.")
+    return [text[:count] for text in texts]
 
 
 def bleu_for(
