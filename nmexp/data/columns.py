@@ -3,7 +3,7 @@
 import csv
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -50,6 +50,7 @@ class ColumnReader(Reader):
 
     def lines(self, path: Path) -> Iterator[str]:
         first: tuple[int, int] | None = None  # the first row's line and width
+        may_be_quoted = self.quotechar is None
         for number, line in enumerate(super().lines(path), 1):
             if not line.strip():
                 yield from [""] if first or not self.contains_header else []
@@ -68,8 +69,10 @@ class ColumnReader(Reader):
             if len(cells) > first[1] and "".join(cells[first[1] :]).strip():
                 self._report_shift(path, number, len(cells), first)
             cell = cells[self.column - 1].strip(" ")
-            if self.quotechar is None and '""' in cell and _QUOTED.fullmatch(cell):
-                _warn_once(path, number, _SPREADSHEET_QUOTES)
+            if may_be_quoted and '"' in cell:
+                if is_quoted_by_spreadsheet([cell]):
+                    _warn_once(path, number, _SPREADSHEET_QUOTES)
+                may_be_quoted = bool(_QUOTED.fullmatch(cell))
             yield cell
 
     def place(self, row: int) -> str:
@@ -105,6 +108,12 @@ class ColumnReader(Reader):
                 f"{path}:{number}: the row cannot be read ({error}). Close each quote on its "
                 "line, with no space after it, and double those inside a quoted cell."
             ) from None
+
+
+def is_quoted_by_spreadsheet(cells: Iterable[str]) -> bool:
+    """A spreadsheet doubles the quotes in a cell, and puts quotes around every such cell."""
+    quoted = [cell for cell in cells if '"' in cell]
+    return all(map(_QUOTED.fullmatch, quoted)) and any('""' in cell for cell in quoted)
 
 
 def _warn_once(path: Path, number: int, cause: str) -> None:

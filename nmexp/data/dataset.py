@@ -143,10 +143,7 @@ class Dataset:
         return self.parallel.count()
 
     def read(self, derived: DerivedFiles | None = None) -> dict[str, list[str]]:
-        given: dict[str, list[str]] = {series: [] for series in self.texts}
-        for block in self.parallel.blocks():
-            for lines, more in zip(given.values(), block, strict=True):
-                lines += more
+        given = dict(zip(self.texts, self.parallel.read(), strict=True))
         return self.derive(given, self.series, derived)
 
 

@@ -50,6 +50,13 @@ class ParallelTexts:
     def lines(self, index: int) -> Iterator[str]:
         return chain.from_iterable(block[index] for block in self.blocks())
 
+    def read(self) -> Block:
+        whole: Block = [[] for _ in self.texts]
+        for block in self.blocks():
+            for lines, more in zip(whole, block, strict=True):
+                lines += more
+        return whole
+
     def count(self) -> int:
         return sum(len(block[0]) for block in self.blocks())
 

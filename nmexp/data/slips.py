@@ -11,6 +11,7 @@ from nmexp.data.parallel import Block, ParallelTexts, UnequalLengths
 
 LINES_AT_ONCE, LEAST_AT_ONCE, OVERLAP = 32_768, 4096, 512
 FEWEST_LINES = 20
+REMEDY = "Look there for a missing or an extra line."
 
 # Evidence is in log-odds. A line gives little of it, so a few loose translations are no slip.
 PROOF, MOST_OF_A_LINE, DOUBT_OF_A_LINE = 27.0, 4.0, 0.3

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from nmexp.data.dataset import Dataset
-from nmexp.data.slips import Slip, Survey, survey
+from nmexp.data.slips import REMEDY, Slip, Survey, survey
 from nmexp.data.text import Text
 from nmexp.errors import UserError
 from nmexp.experiment.experiment import Experiment
@@ -76,9 +76,8 @@ def _refuse_slips(dataset: Dataset, lines: int, slips: list[Slip]) -> None:
     for slip in slips:
         if slip.rows > NEGLIGIBLE_SHARE * lines:
             raise UserError(
-                f"[{dataset.name}] {slip.described(dataset.parallel)} Look there for a missing or "
-                "an extra line. If the lines are not meant to translate each other, set "
-                f"check_slips=False in [{dataset.name}]."
+                f"[{dataset.name}] {slip.described(dataset.parallel)} {REMEDY} If the lines are "
+                f"not meant to translate each other, set check_slips=False in [{dataset.name}]."
             )
     if slips:
         log.warning(

@@ -1,72 +1,112 @@
-"""Writing DIR/experiment.ini."""
+"""Writing DIR/experiment.ini, and the data that it names."""
 
-import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
-from typing import NamedTuple
 
-from jinja2 import StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nmexp.config.values import render
 from nmexp.errors import UserError
-from nmexp.files import why_unwritable, write_lines
-from nmexp.scaffold.corpus import Measures, split_corpus
-
-BYTES_PER_TOKEN = 4
-FEWEST_STEPS = 300
-
-
-class Size(NamedTuple):
-    below_pairs: float
-    pieces: int
-    width: int
-    depth: int
-    heads: int
-    keep: float
-    batch_tokens: int
-    epochs: int
-    rate: float
+from nmexp.files import write_lines
+from nmexp.scaffold import summary
+from nmexp.scaffold.cleaning import CleanedCorpus, Fate
+from nmexp.scaffold.folder import DATA, INI, RUN, staged
+from nmexp.scaffold.inputs import Layout, plain_text
+from nmexp.scaffold.sizing import Measures, measure
+from nmexp.scaffold.splits import (
+    FEWEST_SENTENCES,
+    MONOLINGUAL,
+    OwnSet,
+    hold_out,
+    write_monolingual,
+    write_splits,
+)
 
 
-SIZES = [
-    Size(5_000, 1000, 64, 2, 4, 0.9, 800, 40, 5e-3),
-    Size(100_000, 4000, 128, 3, 4, 0.9, 1000, 12, 3e-3),
-    Size(2_000_000, 16000, 256, 4, 4, 0.9, 4000, 12, 1.5e-3),
-    Size(math.inf, 32000, 512, 6, 8, 0.9, 8000, 10, 7e-4),
-]
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """Each set of pairs is a source and a target file, or one file that holds both."""
+
+    corpus: Sequence[Path]
+    validation: Sequence[Path] = ()
+    test: Sequence[Path] = ()
+    monolingual: Sequence[Path] = ()
+    layout: Layout = Layout()
+    model: str = "ctc"
+    keep: frozenset[Fate] = frozenset()
 
 
-def write_experiment(folder: Path, corpus: tuple[Path, Path] | None) -> Path:
-    """Its paths are absolute, so that it trains from any working directory."""
-    ini, data = folder / "experiment.ini", folder.absolute() / "data"
-    for path in (ini, data, folder / "run"):
-        if path.exists() or path.is_symlink():
-            raise UserError(f"{path} exists already. Choose another folder.")
-    if cause := why_unwritable(ini):
-        raise UserError(f"{ini} cannot be written: {cause}")
-    paths = {"data": render(str(data)), "out": render(str(data.with_name("run")))}
-    if corpus is None:
-        lines = (files(__package__) / "demo.ini").read_text("utf-8").splitlines()
-        own = {
-            'data="data/demo"': f"data={paths['data']}",
-            'out="runs/demo"': f"out={paths['out']}",
-        }
-        write_lines(ini, (own.get(line, line) for line in lines))
-    else:
-        template = (files(__package__) / "experiment.jinja").read_text("utf-8")
-        settings = paths | _settings(split_corpus(*corpus, data))
-        write_lines(ini, [Template(template, undefined=StrictUndefined).render(settings)])
-    return ini
+def write_demo(folder: Path) -> None:
+    lines = (files(__package__) / "demo.ini").read_text("utf-8").splitlines()
+    paths = _paths(folder)
+    own = {'data="data/demo"': f"data={paths['data']}", 'out="runs/demo"': f"out={paths['out']}"}
+    with staged(folder) as stage:
+        write_lines(stage / INI, (own.get(line, line) for line in lines))
 
 
-def _settings(corpus: Measures) -> dict[str, object]:
-    size = next(each for each in SIZES if corpus.pairs < each.below_pairs)
-    tokens = corpus.pairs * corpus.source_bytes / BYTES_PER_TOKEN
-    steps = max(round(size.epochs * tokens / size.batch_tokens / 100) * 100, FEWEST_STEPS)
+def write_experiment(folder: Path, request: Request) -> list[str]:
+    """Return the lines of a summary for the user."""
+    given = request.layout.corpus(request.corpus)
+    languages = request.layout.languages or given.languages
+    # Another file may list the same languages in another order.
+    own = _own_sets(request, replace(request.layout, languages=languages))
+    monolingual = list(map(plain_text, request.monolingual))
+    keep = request.keep
+    if languages and languages[0] == languages[1]:
+        keep |= {Fate.COPIES}  # In editing, a sentence may rightly stay as it is.
+    with staged(folder) as stage:
+        corpus = CleanedCorpus(given.texts, stage, keep)
+        held = hold_out(corpus, own)
+        lines = list(summary.of_corpus(corpus, given.description))
+        if held is None or not corpus.count(Fate.TRAIN):
+            cause = f"Too few different sentences remain: at least {FEWEST_SENTENCES} are needed."
+            raise UserError("\n".join([*lines, f"{cause} Give more pairs, one on each line."]))
+        write_splits(corpus, own, stage / DATA)
+        lines += summary.of_splits(corpus, own)
+        if monolingual:
+            lines.append(summary.of_monolingual(write_monolingual(monolingual, held, stage / DATA)))
+        ini = rendered(folder, request, measure(corpus, stage), languages)
+        if monolingual and MONOLINGUAL not in ini:
+            lines.append(
+                f"This model has no language model, so it does not use {DATA}/{MONOLINGUAL}. "
+                "That text is ready for back-translation."
+            )
+        write_lines(stage / INI, [ini])
+    return lines
+
+
+def rendered(
+    folder: Path, request: Request, measures: Measures, languages: Sequence[str] | None
+) -> str:
+    templates = Environment(
+        loader=PackageLoader("nmexp", "scaffold"), undefined=StrictUndefined, trim_blocks=True
+    )
+    return templates.get_template(f"models/{request.model}.jinja").render(
+        **_paths(folder),
+        corpus=measures,
+        size=measures.size,
+        languages=languages and render(list(languages)),
+        monolingual=MONOLINGUAL if request.monolingual else None,
+        check_slips=Fate.SLIPS not in request.keep,
+    )
+
+
+def _paths(folder: Path) -> dict[str, str]:
+    """They are absolute, so that the experiment trains from any working directory."""
     return {
-        "corpus": corpus,
-        "size": size,
-        "pieces": max(size.pieces, 2 * corpus.characters),
-        "steps": steps,
-        "factor": min(max(math.ceil(1.5 * corpus.long_ratio), 2), 8),
+        key: render(str(folder.absolute() / name)) for key, name in [("data", DATA), ("out", RUN)]
     }
+
+
+def _own_sets(request: Request, layout: Layout) -> dict[Fate, OwnSet]:
+    given = {Fate.VALIDATION: request.validation, Fate.TEST: request.test}
+    own = {
+        split: OwnSet.read(layout.corpus(paths).texts, check_slips=Fate.SLIPS not in request.keep)
+        for split, paths in given.items()
+        if paths
+    }
+    if own.keys() == given.keys():
+        own[Fate.VALIDATION] = own[Fate.VALIDATION].without(own[Fate.TEST])
+    return own
