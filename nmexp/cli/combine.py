@@ -58,6 +58,7 @@ def run(options: Namespace) -> None:
     from nmexp.combination.combiner import Combiner
     from nmexp.combination.files import Outputs
     from nmexp.combination.fluency import Fluency
+    from nmexp.data.parallel import has_surplus
 
     _check(options)
     outputs, fluency = Outputs(options.systems, options.n_best), None
@@ -70,14 +71,15 @@ def run(options: Namespace) -> None:
         fluency,
     )
     if options.dev:
-        rows = list(Outputs(options.dev, options.n_best).rows())
+        dev = Outputs(options.dev, options.n_best)
+        rows = list(dev.rows())
         references = Outputs(options.dev_reference, None, len(options.dev_reference)).columns
-        if len(rows) != len(references[0]):
+        if has_surplus([*dev.columns, *references]):
             raise UserError(
                 f"{options.dev[0]} has {len(rows):,} lines, but {options.dev_reference[0]} has "
                 f"{len(references[0]):,}. Each needs one line for each sentence."
             )
-        combiner.tune(rows, references)
+        combiner.tune(rows[: len(references[0])], [each[: len(rows)] for each in references])
     for line in combiner.combine(outputs.rows()):
         print(line)
 
