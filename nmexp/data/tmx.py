@@ -69,8 +69,9 @@ def units(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
                 while unit.getprevious() is not None:  # The tree must not grow with the file.
                     del unit.getparent()[0]
         except etree.XMLSyntaxError as error:
+            cause = " ".join(error.msg.split())
             raise UserError(
-                f"{path}:{error.lineno}: the file is not well-formed XML ({error.msg}). Mend that "
+                f"{path}:{error.lineno}: the file is not well-formed XML ({cause}). Mend that "
                 "line, or export the file again."
             ) from None
     if unit is None:

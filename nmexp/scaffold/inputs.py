@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from nmexp.data.columns import csv_reader, is_quoted_by_spreadsheet, tsv_reader
+from nmexp.data.columns import ColumnReader, csv_reader, is_quoted_by_spreadsheet, tsv_reader
 from nmexp.data.json_lines import JsonLinesReader, flat_record
 from nmexp.data.parallel import ParallelTexts
 from nmexp.data.segments import Role, SegmentReader, file_and_name, has_segments
@@ -16,9 +16,10 @@ from nmexp.data.tmx import codes_meant, tmx_reader, units
 from nmexp.errors import UserError
 from nmexp.files import BLOCK_BYTES, SAVE_AS_UTF8, is_device, open_bytes, read_lines
 
-ROWS_LOOKED_AT = 2000
+ROWS_LOOKED_AT, MOST_TITLE_ROWS = 2000, 6
 USUAL_NAMES = [("source", "target"), ("src", "tgt"), ("src", "trg")]
 
+_CELL = re.compile(r'"(?:[^"]|"")*+"(?=\t|$)|[^\t]+')
 _LANGUAGE = re.compile(r"([a-z]{2}|[A-Z]{2})([-_][A-Za-z0-9]+)*")
 
 Format = Literal["TMX", "JSON Lines", "SGML", "lines"]
@@ -117,10 +118,8 @@ class Layout:
         )
 
     def _table(self, path: Path) -> tuple[list[str], list[Reader]]:
-        reader = csv_reader(1) if ".csv" in map(str.lower, path.suffixes) else tsv_reader(1)
         lines = _first_lines(path)
-        if is_quoted_by_spreadsheet(cell for _, line in lines for cell in line.split("\t")):
-            reader = replace(reader, quotechar='"')
+        reader = _table_reader(path, [line for _, line in lines])
         rows = [reader.cells(line, path, number) for number, line in lines]
         if sum(len(row) > 1 for row in rows) <= len(rows) / 2:
             raise UserError(
@@ -128,9 +127,13 @@ class Layout:
                 "CSV, TMX or JSON Lines file, or else a file for each language."
             )
         header = [cell.strip() for cell in rows[0]]
-        has_header = len(set(filter(_LANGUAGE.fullmatch, header))) > 1 or any(
-            _both(names, header) for names in (self._names, *USUAL_NAMES)
-        )
+        has_header = self._is_header(header)
+        for (number, _), row in zip(lines[1:MOST_TITLE_ROWS], rows[1:], strict=False):
+            if self._is_header(row) and not (has_header or self._numbers):
+                raise UserError(
+                    f"{path}:{number}: this looks like the header. Remove the lines above it, or "
+                    "give the numbers of the columns, as in --columns 1 2."
+                )
         if has_header or (self.columns and not self._numbers):
             names = self._chosen(path, header)
             numbers = [header.index(name) + 1 for name in names]
@@ -140,6 +143,10 @@ class Layout:
         if not all(0 < number <= max(map(len, rows)) for number in numbers):
             raise UserError(f"{path} has columns 1 to {max(map(len, rows))}. Choose two of them.")
         return names, [replace(reader, column=each, contains_header=has_header) for each in numbers]
+
+    def _is_header(self, row: list[str]) -> bool:
+        has_codes = len(set(filter(_LANGUAGE.fullmatch, row))) > 1
+        return has_codes or any(_both(names, row) for names in (self._names, *USUAL_NAMES))
 
     def _first_text_columns(self, path: Path, rows: list[list[str]]) -> list[int]:
         """Columns of numbers, such as the ids in Tatoeba's downloads, are passed over."""
@@ -166,6 +173,15 @@ class Layout:
         return [first, second]
 
 
+def _table_reader(path: Path, lines: list[str]) -> ColumnReader:
+    if ".csv" in map(str.lower, path.suffixes):
+        # Spreadsheets write semicolons where the comma is the decimal mark.
+        in_all = (each for each in "\t;" if all(each in line for line in lines))
+        return replace(csv_reader(1), delimiter=next(in_all, ","))
+    is_quoted = is_quoted_by_spreadsheet(cell for line in lines for cell in _CELL.findall(line))
+    return replace(tsv_reader(1), quotechar='"' if is_quoted else None)
+
+
 def _two_files(source: Path, target: Path) -> Corpus:
     if _checked(source)[0].samefile(_checked(target)[0]):
         raise UserError(
@@ -190,9 +206,11 @@ def _format_of(path: Path) -> Format:
     with open_bytes(path) as stream:
         # XML may be in UTF-16, whose ASCII is plain once the zeros are gone.
         head = stream.read(BLOCK_BYTES).replace(b"\0", b"").decode("ascii", "ignore").lstrip()
+    if path.stat().st_size == 0:
+        raise UserError(f"{path} is empty. Give a file with a sentence or a pair on each line.")
     if head.startswith("<") and re.search(r"<tmx[\s>]", head):
         return "TMX"
-    if re.match(r'(\[\s*)?\{\s*"', head):
+    if re.match(r'(\[\s*)?\{\s*"', head) or ".jsonl" in path.suffixes:
         return "JSON Lines"
     return "SGML" if has_segments(head.split("\n")) else "lines"
 

@@ -75,6 +75,7 @@ FORMS = {
     "header": ("a", tsv([("de", "en"), *swapped(QUOTED)]), "--languages en de", ["en", "de"]),
     "headings": ("a", tsv([("Old", "New"), *QUOTED]), "--columns Old New", None),
     "csv": ("a.csv", as_spreadsheet([("source", "target"), *QUOTED], ","), "", None),
+    "semicolons": ("a.csv", as_spreadsheet(QUOTED, ";"), "", None),
     "spreadsheet": ("a.txt", as_spreadsheet(QUOTED, "\t"), "", None),
     "tmx": ("a", tmx(QUOTED).encode("utf-16"), "", ["en", "de"]),
     "regions": ("a", tmx(swapped(QUOTED), ("de-AT", "EN")), "--languages en de", ["en", "de"]),
@@ -124,7 +125,7 @@ def test_both_directions_get_the_same_splits(init, write):
 
 def test_bad_pairs_are_dropped_and_counted_unless_they_are_to_be_kept(init, write):
     blanks, copies = [("a", " "), ("", ""), ("\u00a0", "b")], [("a b", "a b"), ("c", "c")]
-    odd = [("Yes.", "sehr " * 30), *PAIRS[:4]]
+    odd = [("Yes.", "ja" * 70), *PAIRS[:4]]
     arguments = "--corpus", write("a", tsv(PAIRS + blanks + copies + odd))
     arguments += (
         "--test",
@@ -236,6 +237,7 @@ def test_the_split_factor_fits_english_and_chinese_either_way(init, shared, colu
 def test_bad_input_is_refused_and_leaves_nothing(untrained, capsys, write):
     write("short", "a\tb\nc\td\n")
     write("empty", "")
+    write("titled", tsv([("My corpus", ""), ("de", "en"), *PAIRS]))
     write("latin", "für\n".encode("latin-1"))
     write("en-de.tsv", tsv(PAIRS))
     write("memory", tmx(PAIRS))
@@ -245,7 +247,8 @@ def test_bad_input_is_refused_and_leaves_nothing(untrained, capsys, write):
         ("--model transformer", "--model needs --corpus"),
         ("--source train.en --target val.de", "train.en has 3,000 lines, but val.de"),
         ("--corpus short", "at least 40 are needed"),
-        ("--corpus empty", "empty has no pairs"),
+        ("--corpus empty", "empty is empty"),
+        ("--corpus titled", "titled:2: this looks like the header"),
         ("--source latin --target short", "latin:1: byte 0xfc"),
         ("--source trian.en --target train.de", "Did you mean train.en"),
         ("--source en-de.tsv --target ./en-de.tsv", "both the source and the target.*--corpus"),

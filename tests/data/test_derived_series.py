@@ -186,11 +186,12 @@ def test_counting_nothing_is_refused(of_text):
 def test_a_pair_on_the_command_line_may_hold_a_python_name(write, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write("a.en", "Hi, you\n")
-    ini = '[main]\ntest_datasets=[<d>]\n[d]\nclass=dataset.load\nseries=["t2t", "letters", "twice"]'
+    write("none", "")
+    ini = '[main]\ntest_datasets=[<d>]\n[d]\nclass=dataset.load\nseries=["t2t", "letters", "files"]'
     pairs = [
         "(a.en, readers.plain_text_reader.T2TReader)",
         "(processors.helpers.preprocess_char_based, t2t)",
-        "(a.en, a.en)",
+        "(none, a.en)",
     ]
     config = read_config(write("a.ini", ini), CATALOG, settings=[f"d.data=[{', '.join(pairs)}]"])
     for _ in ("as given", "as the run stores it"):
@@ -198,6 +199,6 @@ def test_a_pair_on_the_command_line_may_hold_a_python_name(write, tmp_path, monk
         assert [list(dataset.lines(name)) for name in dataset.series] == [
             ["Hi ,▁ you"],
             ["H i ▁ , ▁ ▁ y o u"],
-            ["Hi, you"] * 2,
+            ["Hi, you"],
         ]
         config = read_config(write("stored.ini", config.dump()), CATALOG)
