@@ -1,7 +1,6 @@
 """Finding the stretches of a parallel corpus in which the sides have slipped apart."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +18,9 @@ PROOF, MOST_OF_A_LINE, DOUBT_OF_A_LINE = 27.0, 4.0, 0.3
 BONUS_AT_AN_END, FEWEST_FOR_BONUS = 9.0, 2000
 CLEAR_PREFERENCE, FOR_A_SWAP, AGAINST_A_SWAP, DOUBT_OF_A_SWAP = 1.0, 2.2, -1.1, 0.01
 
+Sides = tuple[int, int]
+"""The places of two texts among parallel ones."""
+
 
 class Slip(NamedTuple):
     """In these rows, counted from 0, line i of one text belongs with line i + offset of another."""
@@ -26,7 +28,7 @@ class Slip(NamedTuple):
     start: int
     stop: int
     offset: int  # 0 if no line nearby matches
-    sides: tuple[int, int] = (0, 1)
+    sides: Sides
 
     @property
     def rows(self) -> int:
@@ -52,9 +54,9 @@ class Survey(NamedTuple):
 
 
 def survey(
-    texts: ParallelTexts, sides: Sequence[int] = (0, 1), blocks: Iterable[Block] | None = None
+    texts: ParallelTexts, pairs: Sequence[Sides] = ((0, 1),), blocks: Iterable[Block] | None = None
 ) -> Survey:
-    """Count the lines, and find the slips between any two of those `sides`.
+    """Count the lines, and find the slips in each of those `pairs` of texts.
 
     A caller that needs the lines too passes the texts' `blocks` through itself.
     """
@@ -70,9 +72,11 @@ def survey(
         except UnequalLengths as error:
             refusal = error
 
-    for first, window, is_last in _windows(until_one_ends(), sides):
+    for first, window, is_last in _windows(
+        until_one_ends(), {side for pair in pairs for side in pair}
+    ):
         read = {side: Side(lines) for side, lines in window.items()}
-        for pair in combinations(sides, 2):
+        for pair in pairs:
             evidence = _evidence(match_scores(read[pair[0]], read[pair[1]]))
             if evidence.shape[1] >= FEWEST_FOR_BONUS:
                 evidence[:, 0] += BONUS_AT_AN_END * (first == 0)
@@ -86,7 +90,7 @@ def survey(
 
 
 def _windows(
-    blocks: Iterable[Block], sides: Sequence[int]
+    blocks: Iterable[Block], sides: set[int]
 ) -> Iterator[tuple[int, dict[int, list[str]], bool]]:
     """Yield overlapping windows, each with its first row and whether it is the last."""
     window: dict[int, list[str]] = {side: [] for side in sides}

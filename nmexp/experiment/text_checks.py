@@ -1,10 +1,11 @@
 """Reading an experiment's datasets before training, to refuse those whose lines do not pair up."""
 
 import logging
+from itertools import product
 from pathlib import Path
 
 from nmexp.data.dataset import Dataset
-from nmexp.data.slips import REMEDY, Slip, Survey, survey
+from nmexp.data.slips import REMEDY, Sides, Slip, Survey, survey
 from nmexp.data.text import Text
 from nmexp.errors import UserError
 from nmexp.experiment.experiment import Experiment
@@ -48,17 +49,17 @@ def _resumes(experiment: Experiment) -> bool:
     return directory.has_weights() and not is_replaced
 
 
-def _translated_sides(main: Main, dataset: Dataset) -> list[int]:
-    """Return the places among the dataset's texts of those that the model reads as sentences."""
+def _translated_sides(main: Main, dataset: Dataset) -> list[Sides]:
+    """Pair each text that the model reads with each text that it learns to write."""
     decoders = main.decoders_of(dataset) if dataset.check_slips else []
-    inputs, outputs = embedded_inputs(decoders), [each.data_id for each in decoders]
-    read = dataset.sources_of([*(each.data_id for each in inputs), *outputs])
-    texts = enumerate(dataset.texts.items())
-    sides = [at for at, (series, text) in texts if series in read and _is_given(text)]
-    return sides if len(sides) > 1 else []
+    inputs = dataset.sources_of(each.data_id for each in embedded_inputs(decoders))
+    outputs = dataset.sources_of(each.data_id for each in decoders)
+    places = {name: at for at, (name, text) in enumerate(dataset.texts.items()) if _is_given(text)}
+    named = (pair for pair in product(inputs, outputs) if len(places.keys() & pair) == 2)
+    return [(places[source], places[target]) for source, target in named]
 
 
-def _cached_survey(experiment: Experiment, dataset: Dataset, sides: list[int]) -> Survey:
+def _cached_survey(experiment: Experiment, dataset: Dataset, sides: list[Sides]) -> Survey:
     """A large corpus is read only once."""
     texts, cache = list(dataset.texts.values()), experiment.cache
     size = sum(path.stat().st_size for text in texts for path in text.paths())

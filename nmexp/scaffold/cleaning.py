@@ -68,7 +68,7 @@ class CleanedCorpus:
         self.texts, self._scratch, self._keep = texts, scratch, keep
         self._blocks, self._facts = Spool[Block](scratch / "text"), Spool[Facts](scratch / "facts")
         self._log_ratios: list[float] = []
-        count, self.slips = survey(texts, () if Fate.SLIPS in keep else (0, 1), self._copied())
+        count, self.slips = survey(texts, [] if Fate.SLIPS in keep else [(0, 1)], self._copied())
         self.fates: Fates = np.zeros(count, np.uint8)
         self._drop_slips()
         self._drop_bad_pairs()
