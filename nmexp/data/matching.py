@@ -42,18 +42,18 @@ class Side:
         starts = np.flatnonzero(is_start)
         stems = np.ndarray(len(text) - 7, "<u8", text, strides=(1,))[starts]
         stems[:-1] &= _STEM_MASKS.take(np.diff(starts), mode="clip")
-        is_end = stems & 0xFF == 10
-        ends = np.flatnonzero(is_end)[: len(lines)]
+        ends = np.flatnonzero(stems.astype(np.uint8) == ord("\n"))
         self.lengths = np.diff(starts[ends], prepend=-1)
-        hashes = ((stems * 0x9E3779B97F4A7C15) >> 48).view(np.int64)
+        stems *= 0x9E3779B97F4A7C15
+        hashes = np.right_shift(stems, 48, out=stems).view(np.int64)
         counts = np.bincount(hashes, minlength=1 << 16)
         counts[hashes[ends]] = 0
-        ranks = np.full(len(counts), COMMON_WORDS)
+        ranks = np.full(len(counts), COMMON_WORDS, np.int16)
         ranks[np.argsort(-counts, kind="stable")[:COMMON_WORDS]] = range(COMMON_WORDS)
-        self.words = ranks[hashes[: ends[-1] + 1]]
-        self.rows = np.repeat(np.arange(len(lines)), np.diff(ends, prepend=-1))
+        self.words = ranks.take(hashes[: ends[-1] + 1])
+        self.rows = np.repeat(np.arange(len(lines), dtype=np.int32), np.diff(ends, prepend=-1))
         self.holds = np.zeros((len(lines) + 2 * REACH, COMMON_WORDS + 1), bool)
-        self.holds[self.rows + REACH, self.words] = True
+        self.holds[REACH:].ravel()[self.rows * (COMMON_WORDS + 1) + self.words] = True
 
 
 def match_scores(source: Side, target: Side) -> Scores:
@@ -81,28 +81,25 @@ def _length_scores(source: Side, target: Side) -> Scores:
 
 def _word_scores(source: Side, target: Side) -> Scores:
     partners, weights = _dictionary(source, target)
-    known = np.flatnonzero(weights[source.words])
-    rows, words = source.rows[known], source.words[known]
-    width, holds, gains = target.holds.shape[1], target.holds.ravel(), weights[words]
-    places, count = rows * width + partners[words], len(source.lengths)
-    return np.array(
-        [
-            np.bincount(rows, gains * holds[at * width :][places], count)
-            for at in range(len(OFFSETS))
-        ],
-        np.float32,
-    )
+    known = np.flatnonzero((weights > 0).take(source.words))
+    rows, words = source.rows[known].astype(np.intp), source.words[known]
+    width, gains = target.holds.shape[1], weights.astype(float).take(words)
+    places = rows * width + partners.take(words)
+    found = (target.holds[at:].take(places) for at in range(len(OFFSETS)))
+    sums = [np.bincount(rows, gains * each, len(source.lengths)) for each in found]
+    return np.array(sums, np.float32)
 
 
 def _dictionary(source: Side, target: Side) -> tuple[NDArray[np.intp], Scores]:
     """Return each source word's best target word, and the log-odds that finding it there adds."""
     count = len(source.lengths)
-    rows = REACH + np.unique(np.linspace(0, count - 1, LEARNT_LINES).astype(int))
+    rows = REACH + np.linspace(0, count - 1, min(count, LEARNT_LINES)).astype(int)
 
     def tables(offset: int, words: int) -> tuple[Scores, Scores, Scores, Scores]:
-        ours = source.holds[rows, :words].astype(np.float32)
-        theirs = target.holds[rows + offset, :words].astype(np.float32)
-        both, our_counts, their_counts = ours.T @ theirs, ours.sum(0)[:, None], theirs.sum(0)
+        ours, theirs = source.holds[rows, :words], target.holds[rows + offset, :words]
+        both = _shared_rows(ours, theirs)
+        our_counts = ours.sum(axis=0, dtype=np.float32)[:, None]
+        their_counts = theirs.sum(axis=0, dtype=np.float32)
         expected = our_counts * their_counts / len(rows)
         variance = expected * (1 - our_counts / len(rows)) * (1 - their_counts / len(rows))
         return (both - expected) / np.sqrt(variance + 0.5), both, our_counts, their_counts
@@ -121,3 +118,13 @@ def _dictionary(source: Side, target: Side) -> tuple[NDArray[np.intp], Scores]:
     )
     weights = np.where(significance[best] > LEAST_SIGNIFICANCE, np.log(odds), 0)
     return partners, np.append(weights, 0).astype(np.float32)
+
+
+def _shared_rows(ours: NDArray[np.bool], theirs: NDArray[np.bool]) -> Scores:
+    """Return `ours.T @ theirs` from bit sets. BLAS's threads take a second on a busy machine."""
+    padded = (np.pad(each, ((0, -len(each) % 64), (0, 0))) for each in (ours, theirs))
+    our_bits, their_bits = (np.packbits(each.T.copy(), axis=1).view(np.uint64) for each in padded)
+    counts = np.zeros((len(our_bits), len(their_bits)), np.uint16)
+    for left, right in zip(our_bits.T, their_bits.T.copy(), strict=True):
+        counts += np.bitwise_count(left[:, None] & right)
+    return counts.astype(np.float32)
