@@ -15,14 +15,14 @@ UNFINISHED, LOCK = ".nmexp-unfinished", ".lock"
 log = logging.getLogger("nmexp")
 
 
-def try_lock(file: IO[str]) -> bool:
-    """Lock an open file until it is closed, or return False if another process has done so."""
+def try_lock(file: IO[str] | int) -> bool:
+    """Lock an open file or folder until it is closed. Return False if another process holds it."""
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     except OSError as error:  # Some cluster file systems have no locks.
-        log.warning("%s cannot be locked: %s.", file.name, error.strerror)
+        log.warning("%s cannot be locked: %s.", getattr(file, "name", "A folder"), error.strerror)
     return True
 
 

@@ -70,7 +70,7 @@ projection_size=96
 
 [schedule]
 learning_rate=1.5e-2
-warmup_steps=30
+warmup_steps=100
 
 [greedy]
 backend="tensorflow"

@@ -1,12 +1,13 @@
 """Reading the tags of `nmexp.keys`, and describing a section by the keys that matter."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, get_args
 
 from nmexp.config.signatures import Target, signature_of
-from nmexp.data.derived import plain
+from nmexp.fingerprints import plain
 from nmexp.keys import Effect
 
 
@@ -28,7 +29,9 @@ def _tags(target: Target) -> dict[str, Effect]:
 
 def effect_of(target: Target, key: str) -> Effect:
     """Return what this key of a section's class or function has an effect on."""
-    return _tags(target).get(key, Effect.WEIGHTS)
+    # Neural Monkey's older datasets name each output file in a key of its own, as `s_target_out`.
+    untagged = Effect.INCIDENTAL if re.fullmatch(r"s_.+_out", key) else Effect.WEIGHTS
+    return _tags(target).get(key, untagged)
 
 
 def keys_affecting(section: Any, least: Effect) -> dict[str, Any]:

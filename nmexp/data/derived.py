@@ -1,14 +1,10 @@
 """Files made on first need and kept in a run: subwords, language models, graphs, tuned weights."""
 
 import dataclasses
-import hashlib
-import json
 import shutil
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from nmexp.data.text import Text
 from nmexp.errors import UserError
@@ -20,60 +16,25 @@ from nmexp.files import (
     write_versioned,
     written_aside,
 )
-from nmexp.keys import GIVEN_KEYS
+from nmexp.fingerprints import file_digest, fingerprint, plain
 
 FORMAT = 1
-
-
-def plain(value: object) -> Any:
-    """Settings as JSON data that is equal whenever the settings are."""
-    if value is None or isinstance(value, bool | int | float | str):
-        return value
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(value, set | frozenset):
-        return sorted(map(plain, value), key=str)
-    if isinstance(value, PurePath):
-        return str(value)
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, dict):
-        return {str(key): plain(item) for key, item in value.items()}
-    if hasattr(value, "__qualname__"):
-        given = _given_keys(value)
-        return [value.__qualname__, plain(given)] if given else value.__qualname__
-    if dataclasses.is_dataclass(value):
-        members = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    else:
-        members = {k: v for k, v in getattr(value, "__dict__", {}).items() if k[0] != "_"}
-    return {"class": type(value).__name__, **plain(_given_keys(value) | members)}
-
-
-def _given_keys(value: object) -> dict[str, object]:
-    return dict(getattr(value, "__dict__", {}).get(GIVEN_KEYS, {}))
-
-
-def fingerprint(settings: object) -> str:
-    return hashlib.sha256(json.dumps(plain(settings), sort_keys=True).encode()).hexdigest()
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 @dataclasses.dataclass(frozen=True)
 class DerivedFiles:
     """Each file's name holds a fingerprint of the settings and texts that it was made from.
 
-    Whenever the texts are looked at, the file that they give becomes the current one for those
-    settings and paths. A `sealed` store takes the current file without looking, so it answers the
+    The files that a run last trained or scored with are the current ones for their settings and
+    paths. A `sealed` store takes the current file without looking at the texts, so it answers the
     same from any working directory, and so does any store once the texts are gone.
     """
 
     directory: Path
     sealed: bool = False
     shared: "DerivedFiles | None" = None  # where other runs may have made the same already
+    # The name of each file that was asked for, by the pointer that would make it the current one.
+    used: dict[Path, str] = dataclasses.field(default_factory=dict, compare=False)
 
     def get(
         self, name: str, settings: object, texts: Sequence[Text], make: Callable[[Path], object]
@@ -117,9 +78,16 @@ class DerivedFiles:
                 record_path, FORMAT, {**record, "digests": digests, "rank": len(records)}
             )
         pointer = self._pointer(name, recipe, written_as)
-        if texts and not (path == current and pointer.exists()) and not why_unwritable(pointer):
-            write_lines(pointer, [path.name])
+        if texts:
+            self.used[pointer] = path.name
+        if current and current != path and not pointer.exists():
+            _point(pointer, current.name)  # or else the newer file would count as current
         return path
+
+    def settle(self) -> None:
+        """Make the files in use the current ones. A command that is refused never gets this far."""
+        for pointer, name in self.used.items():
+            _point(pointer, name)
 
     def find(self, name: str, settings: object, texts: Sequence[Text]) -> Path | None:
         """Return the current file for these settings and paths, without looking at the texts."""
@@ -156,6 +124,12 @@ class DerivedFiles:
         """Return the records of the files that exist, oldest first."""
         present = (each for each in self._listed(name) if (self.directory / each["file"]).exists())
         return sorted(present, key=lambda record: record["rank"])
+
+
+def _point(pointer: Path, name: str) -> None:
+    is_right = pointer.exists() and list(read_lines(pointer)) == [name]
+    if not (is_right or why_unwritable(pointer)):
+        write_lines(pointer, [name])
 
 
 def _recipe(settings: object, texts: Sequence[Text]) -> tuple[Any, Any]:

@@ -2,6 +2,7 @@
 
 import glob
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -144,3 +145,9 @@ def _why_missing(pattern: str) -> str:
     if not path.parent.is_dir():
         return f"{pattern} does not exist: there is no folder {path.parent.absolute()}."
     return f"{pattern} does not exist.{suggest(path.name, (p.name for p in path.parent.iterdir()))}"
+
+
+def bare_forms(lines: Sequence[str]) -> list[str]:
+    """Return each line in a form in which case, spaces and Unicode forms do not count."""
+    text = unicodedata.normalize("NFKC", "\n".join(lines)).casefold()
+    return text.replace(" ", "").replace("\t", "").split("\n")[: len(lines)]

@@ -8,9 +8,9 @@ from itertools import accumulate
 from pathlib import Path
 from unicodedata import normalize
 
-from nmexp.data.derived import file_digest, fingerprint
 from nmexp.errors import UserError
 from nmexp.files import read_lines
+from nmexp.fingerprints import file_digest, fingerprint
 from nmexp.machine import usable_cores
 
 WORD_START = "▁"

@@ -140,7 +140,8 @@ def train_sentencepiece(
             if replacements:
                 options = dict(options)
                 named = options.pop("normalization_rule_name")
-                options["normalizer"] = _normalizer(named, replacements)
+                squeezes = options.pop("remove_extra_whitespaces", True)
+                options["normalizer"] = _normalizer(named, replacements, squeezes)
             SentencePieceTrainer.train(
                 sentence_iterator=iter(lines),
                 model_writer=model,
@@ -197,10 +198,12 @@ def _read_rules(path: Path) -> Iterator[tuple[str, str]]:
                 yield source, target
 
 
-def _normalizer(named: str, replacements: dict[str, str]) -> Any:
+def _normalizer(named: str, replacements: dict[str, str], squeezes_spaces: bool) -> Any:
     """The named rules, then the user's. Given a file, SentencePiece would drop the named ones."""
     from sentencepiece import SentencePieceNormalizer
 
     base = SentencePieceNormalizer(rule_name=named).decompile() if named != "identity" else []
     rules = replacements | {source: replacements.get(to, to) for source, to in base}
-    return SentencePieceNormalizer(norm_map=list(rules.items()))
+    return SentencePieceNormalizer(
+        norm_map=list(rules.items()), remove_extra_whitespaces=squeezes_spaces
+    )

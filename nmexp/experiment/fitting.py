@@ -2,11 +2,11 @@
 
 import logging
 
-from nmexp.data.derived import fingerprint
 from nmexp.errors import UserError
 from nmexp.experiment.preparation import Preparation
 from nmexp.experiment.resuming import refusal, selecting_metric
 from nmexp.experiment.validation import Validation
+from nmexp.fingerprints import fingerprint
 from nmexp.interruptions import Interruptions
 from nmexp.network.checkpoint import blueprint
 from nmexp.network.network import Network

@@ -41,7 +41,7 @@ class Manager:
 
 
 class Evaluation(NamedTuple):
-    output: Incidental[str]
+    output: str
     reference: str
     evaluator: Evaluator
 
@@ -50,7 +50,7 @@ class Evaluation(NamedTuple):
 class Main(Plan):
     """The last of `evaluation`, on the last of `val_dataset`, selects checkpoints."""
 
-    output: str
+    output: Incidental[str]
     runners: Decoding[_Runners]
     name: Incidental[str] = "main"
     languages: Decoding[tuple[str, str] | list[str] | None] = None

@@ -7,12 +7,12 @@ from array import array
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from hashlib import blake2b
+from itertools import islice
 from pathlib import Path
-from unicodedata import normalize
 
 import numpy as np
 
-from nmexp.data.text import Text
+from nmexp.data.text import Text, bare_forms
 from nmexp.data.workspace import Workspace
 from nmexp.errors import UserError
 from nmexp.experiment.main import Main
@@ -23,10 +23,12 @@ KIND = "seen.npy"
 
 def hashes_of(lines: Iterable[str]) -> np.ndarray:
     """Lines that differ only in case or spacing get the same hash, and blank ones get 0."""
-    hashes = array("Q")
-    for line in lines:
-        key = "".join(normalize("NFKC", line).casefold().split()).encode(errors="replace")
-        hashes.frombytes(blake2b(key, digest_size=8).digest() if key else bytes(8))
+    hashes, remaining = array("Q"), iter(lines)
+    while block := list(islice(remaining, 10_000)):
+        keys = (form.encode(errors="replace") for form in bare_forms(block))
+        hashes.frombytes(
+            b"".join(blake2b(k, digest_size=8).digest() if k else bytes(8) for k in keys)
+        )
     return np.asarray(hashes, np.uint64)
 
 

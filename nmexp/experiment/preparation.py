@@ -101,6 +101,7 @@ class Preparation:
         if self.resumed is None and for_runners:
             for runner in main.runners:
                 runner.prepare(self.resources)
+        derived.settle()
 
     def changes(self) -> list[str]:
         """How the experiment differs from the run that would be resumed."""

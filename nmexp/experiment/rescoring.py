@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from nmexp.data.derived import file_digest, plain
 from nmexp.data.text import Text
 from nmexp.errors import UserError, require
 from nmexp.experiment.other_run import OtherRun
 from nmexp.files import read_versioned, write_versioned
+from nmexp.fingerprints import file_digest, plain
 from nmexp.parts.decoder import AutoregressiveDecoder, Decoder
 from nmexp.ranges import PositiveInt
 from nmexp.runners.models import Model, TrainedModel

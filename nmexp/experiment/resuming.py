@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from nmexp.config.effects import Settings, describe
-from nmexp.data.derived import plain
 from nmexp.data.workspace import Workspace
 from nmexp.errors import UserError
 from nmexp.experiment.directory import AFRESH
 from nmexp.experiment.main import Main
+from nmexp.fingerprints import plain
 from nmexp.keys import Effect
 from nmexp.network.checkpoint import Blueprint, blueprint, by_name_or_hash
 from nmexp.runners.resources import Resources

@@ -82,6 +82,7 @@ def run_datasets(main: Main, model: Model, datasets: Sequence[Dataset]) -> list[
         for series in filter(result.scores.get, result.scores):
             given = [result.inputs[name] for name in result.dataset.texts]
             result.overlaps[series] = count_overlap(main, series, given, workspace)
+    workspace.derived.settle()
     return results
 
 

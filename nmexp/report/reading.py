@@ -49,5 +49,7 @@ def _fits(value: Any, kind: Any) -> bool:
             _fits(key, arguments[0]) and _fits(each, arguments[1]) for key, each in value.items()
         )
     if isinstance(kind, type) and is_dataclass(kind):
-        return all(_fits(getattr(value, name), each) for name, each in _fields(kind).items())
+        return isinstance(value, kind) and all(
+            _fits(getattr(value, name), each) for name, each in _fields(kind).items()
+        )
     return isinstance(value, int | float if kind is float else kind)

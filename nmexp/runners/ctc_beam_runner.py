@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, cast
 
 from nmexp.config.effects import settings_of
-from nmexp.data.derived import file_digest, plain
 from nmexp.data.text import Text
 from nmexp.data.vocabulary_sources import SubwordsFile, TrainedSubwords
 from nmexp.errors import require
 from nmexp.files import read_versioned, write_versioned
+from nmexp.fingerprints import file_digest, plain
 from nmexp.keys import Effect
 from nmexp.lm.sections import EstimatedLanguageModel, LanguageModel, LanguageModelFile
 from nmexp.network.checkpoint import by_name_or_hash

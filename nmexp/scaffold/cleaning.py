@@ -1,6 +1,5 @@
 """Deciding which pairs of a corpus are fit to train on."""
 
-import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import IntEnum
 from pathlib import Path
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from nmexp.data.parallel import Block, ParallelTexts
 from nmexp.data.slips import REMEDY, survey
+from nmexp.data.text import bare_forms
 from nmexp.errors import UserError
 from nmexp.scaffold.scratch import Hashes, Repeats, Spool
 
@@ -48,9 +48,7 @@ class Facts(NamedTuple):
 
 
 def keys_of(lines: Sequence[str]) -> Hashes:
-    """Hash each line so that case, spaces and Unicode forms do not count. A blank one gives 0."""
-    text = unicodedata.normalize("NFKC", "\n".join(lines)).casefold()
-    return _hashes(text.replace(" ", "").replace("\t", "").split("\n")[: len(lines)])
+    return _hashes(bare_forms(lines))
 
 
 def _hashes(lines: Iterable[str]) -> Hashes:

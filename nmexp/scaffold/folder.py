@@ -1,6 +1,5 @@
 """The folder that `nmexp init` fills, which an interrupted attempt never blocks."""
 
-import fcntl
 import os
 import shutil
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from nmexp.errors import UserError
 from nmexp.files import why_unwritable
+from nmexp.locks import try_lock
 
 INI, DATA, RUN = "experiment.ini", "data", "run"
 UNFINISHED = ".unfinished-init"
@@ -60,12 +60,8 @@ def _remove_if_empty(folder: Path) -> None:
 def _locked(folder: Path) -> Iterator[None]:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError(f"Another `nmexp init` is writing {folder}. Wait for it.") from None
-        except OSError:
-            pass  # Some cluster file systems have no locks.
+        if not try_lock(descriptor):
+            raise UserError(f"Another `nmexp init` is writing {folder}. Wait for it.")
         yield
     finally:
         os.close(descriptor)

@@ -14,7 +14,6 @@ from nmexp.data.vocabulary_sources import TrainedSubwords
 from nmexp.files import write_lines
 from nmexp.scaffold.cleaning import CleanedCorpus, Fate
 
-BYTE_PIECES = 256
 SAMPLE_PAIRS = 30_000
 FEWEST_STEPS = 300
 # The split factor fits this share of the pairs, and leaves most of them room for blanks.
@@ -64,7 +63,7 @@ def measure(corpus: CleanedCorpus, scratch: Path) -> Measures:
     """Tokens are counted with subwords learnt from a sample, as bytes mislead across scripts."""
     pairs = corpus.count(Fate.TRAIN)
     sample, characters = _sample(corpus, SAMPLE_PAIRS / pairs)
-    pieces = max(_size(pairs).pieces, 2 * characters) + BYTE_PIECES
+    pieces = max(_size(pairs).pieces, 2 * characters)
     write_lines(text := scratch / "sample", [*sample[0], *sample[1]])
     subwords = TrainedSubwords(name="sample", data=str(text), size=pieces)
     vocabulary = subwords.open(DerivedFiles(scratch))

@@ -9,11 +9,11 @@ from functools import cache
 from pathlib import Path
 
 from nmexp.config.values import Loose, render
-from nmexp.data.derived import file_digest, fingerprint
 from nmexp.experiment.directory import RunDirectory
 from nmexp.experiment.experiment import Experiment
 from nmexp.experiment.file_checks import input_texts
 from nmexp.files import user_path
+from nmexp.fingerprints import file_digest, fingerprint
 from nmexp.keys import Effect
 from nmexp.metrics.evaluators import BLEUEvaluator
 from nmexp.network.checkpoint import Checkpoint

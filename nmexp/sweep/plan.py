@@ -11,13 +11,13 @@ from pathlib import Path
 from nmexp.config import ConfigError, Mistake
 from nmexp.config.grid import Grid, Read
 from nmexp.config.values import parsed
-from nmexp.data.derived import fingerprint, plain
 from nmexp.errors import UserError, require
 from nmexp.experiment.directory import EXPERIMENT, FORMAT, MARKER
 from nmexp.experiment.experiment import Experiment
 from nmexp.experiment.preparation import Preparation
 from nmexp.experiment.scoring import muted
 from nmexp.files import user_path, why_unwritable, write_lines
+from nmexp.fingerprints import fingerprint, plain
 from nmexp.jobs.cluster import Cluster
 from nmexp.ranges import NonNegativeInt
 from nmexp.records import FAILURE, RESULTS, SEED_AXIS, SWEEP, Cell, Sweep

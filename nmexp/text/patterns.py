@@ -25,7 +25,9 @@ _NAME = "[A-Za-z0-9_]"
 _NO_NAME_BEFORE = rf"(?<![{LETTER}\d_.+\-@/\\])"
 _LABEL = r"[A-Za-z0-9][A-Za-z0-9_\-]*+"
 _UNIT_LETTERS = r"(?!(?:st|nd|rd|th|s|er|e|[ap]m|[AP]M)\b)[A-Za-z]{1,3}+\b"
-_BESIDE_A_NUMBER = rf"(?:\s?[%‰](?![sdifux]\b|[\d(.]\w)|\s?°[CF]?\b|\s?°|\s{SCALES}|{_UNIT_LETTERS})?"
+_BESIDE_A_NUMBER = (
+    rf"(?:\s?[%‰](?![sdifux]\b|[\d(.]\w)|\s?°[CF]?\b|\s?°|\s{SCALES}|{_UNIT_LETTERS})?"
+)
 
 _KINDS = {
     "newline": r"\r?\n|\t",

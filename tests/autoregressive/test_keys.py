@@ -225,15 +225,16 @@ def test_a_key_that_is_left_out_is_refused(zoo, setting):
 
 
 def test_keys_without_effect_are_accepted_and_leave_checkpoints_fitting(zoo):
-    settings = ["both.share_attn_projections=True", "characters.use_noisy_activations=True"]
-    settings += ["words.unk_sample_prob=1", "train.buffer_size=1", "tf_manager=<manager>"]
-    settings += ["visualize_embeddings=[<embedded>]", "batching_scheme=<batches>"]
     sections = """[manager]\nclass=tf_manager.TensorFlowManager\nnum_sessions=2
         gpu_allow_growth=False\nper_process_gpu_memory_fraction=0.5\nenable_tf_debug=True
         [batches]\nclass=dataset.BatchingScheme\nbatch_size=2\nbatch_bucket_span=3
-        use_leftover_buckets=False\ndrop_remainder=True"""
+        use_leftover_buckets=False\ndrop_remainder=True
+        [both]\nshare_attn_projections=True\n[characters]\nuse_noisy_activations=True
+        [words]\nunk_sample_prob=1\n[train]\nbuffer_size=1
+        [main]\ntf_manager=<manager>\nvisualize_embeddings=[<embedded>]
+        batching_scheme=<batches>"""
     plain, changed = (
         blueprint(each.main.decoders, each.resources().workspace)
-        for each in (zoo("combined"), zoo("combined", *settings, sections=sections))
+        for each in (zoo("combined"), zoo("combined", sections=sections))
     )
     assert plain == changed

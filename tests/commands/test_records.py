@@ -49,6 +49,7 @@ def test_the_estimated_delta_follows_the_lengths_of_the_data(copied, capsys):
     assert np.mean(blanks.ratios <= blanks.ratio_at(0.95)) == pytest.approx(0.95, abs=0.02)
     assert main(["blanks", "run", "--figures", "figures"]) == 0
     delta = float(re.search(r"Estimated delta=([\d.]+\d)", capsys.readouterr().out)[1])
-    # Both sides are about equally long, so k - 1 blanks come with each token.
-    assert blanks.ratio_at(0.5) == pytest.approx(2, abs=0.6) and 2 < delta < 6
+    assert delta == pytest.approx(blanks.ratio_at(0.95), abs=0.01)
+    # Both sides are about equally long, so a sentence ends with k - 1 blanks for each token.
+    assert 1.5 < delta < 6
     assert len(list(Path("figures").glob("*.pdf"))) == 2

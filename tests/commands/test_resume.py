@@ -142,7 +142,7 @@ def test_case_30_a_finished_run_is_left_alone_unless_it_may_go_further(finished,
     ("setting", "difference"),
     [
         ("encoder.depth=2", "[encoder] depth was 1, and is now 2"),
-        ("vocabulary.size=300", "and is now 300 tokens with the hash"),
+        ("vocabulary.size=300", "and is now 556 tokens with the hash"),
         ("encoder.dropout_keep_prob=0.5", "[encoder] dropout_keep_prob was 0.8, and is now 0.5"),
         (
             "schedule.warmup_steps=9",

@@ -51,9 +51,9 @@ def write_chinese():
 def test_chinese_is_validated_tuned_and_tested_as_compare_scores_it(untrained, capsys):
     write_chinese()
     metrics = ", ".join(f'("beam", "target", evaluators.{name})' for name in ("TER", "BLEU"))
-    settings = f"evaluation=[{metrics}]", "max_steps=200", "beam.backend=tensorflow"
+    settings = f"evaluation=[{metrics}]", "beam.backend=tensorflow"
     log = succeeds(capsys, "train", "toy.ini", *(f"--set={each}" for each in settings))
-    assert float(re.findall(r"at step 200: .*BLEU ([\d.]+)", log)[0]) > 5
+    assert float(re.findall(r"at step 300: .*BLEU ([\d.]+)", log)[0]) > 5
     assert float(re.findall(r"Tuned .* -> ([\d.]+)", log)[0]) > 5
     succeeds(capsys, "compare", "run/test.beam", "-r", "test.de", "--json", "compared.json")
     (compared,) = json.loads(Path("compared.json").read_text("utf-8"))["systems"]
@@ -248,7 +248,7 @@ def test_overlap_is_counted_beside_the_score_even_without_the_data(copied, capsy
     sources, references = lines_of("test.en"), lines_of("test.de")
     sources[:3] = [line.upper() for line in lines_of("train.en")[:3]]
     write_lines(Path("test.en"), sources)
-    write_lines(Path("mono.de"), [*references[10:17], "Ein Satz."])
+    write_lines(Path("mono.de"), [*references[10:17], *lines_of("train.de")])
     expected = "Overlap for beam: of 60 sentences, 3 in the training text and 7 in the language"
     settings = "-s", "lm.data=mono.de", "-s", "beam.weights=[0, 0]"
     assert expected in printed(capsys, "train", "toy.ini", *settings)

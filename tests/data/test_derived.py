@@ -15,7 +15,9 @@ def derive(tmp_path):
             shutil.copyfile(source, to)
 
         store = DerivedFiles(tmp_path / "derived", sealed)
-        return store.get("copy.txt", settings, [as_text(str(source))], make).read_text()
+        path = store.get("copy.txt", settings, [as_text(str(source))], make)
+        store.settle()
+        return path.read_text()
 
     derive.made = 0
     return derive
@@ -39,8 +41,10 @@ def test_the_stored_file_serves_when_its_source_is_gone(derive, write):
         derive(source.parent / "tpyo/text")
 
 
-def test_a_sealed_store_keeps_what_the_run_was_made_with(derive, write):
+def test_a_sealed_store_gives_the_file_that_was_used_last(derive, write):
     derive(source := write("text", "a"))
     derive(write("text", "b"))
+    assert derive(write("text", "unseen"), sealed=True) == "b"
+    derive(write("text", "a"))
     assert derive(source, sealed=True) == "a"
     assert derive(write("namesake/text", "c"), sealed=True) == "c"

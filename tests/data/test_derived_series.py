@@ -6,11 +6,12 @@ from nmexp.catalog import CATALOG
 from nmexp.config import ConfigError, read_config
 from nmexp.data.counted_words import CountedWords
 from nmexp.data.dataset import Dataset
-from nmexp.data.derived import DerivedFiles, fingerprint
+from nmexp.data.derived import DerivedFiles
 from nmexp.data.processors.bpe import BPEPreprocessor
 from nmexp.data.word_lists import WordListFile
 from nmexp.errors import SettingError, UserError
 from nmexp.experiment.main import DatasetsMain
+from nmexp.fingerprints import fingerprint
 
 PROCESSORS = """
 [bpe]

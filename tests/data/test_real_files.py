@@ -107,7 +107,7 @@ def test_a_word_is_known_however_its_accents_are_stored(write, tmp_path, listed)
 
 
 def test_ter_refuses_a_line_that_would_fill_the_memory(write, capsys):
-    path = write("text", "a\n" + "b " * 6000)
+    path = write("text", "a\n" + "b " * 30_000)
     assert "text:2: TER takes lines of at most" in fails(capsys, "compare", path, "-r", path)
 
 

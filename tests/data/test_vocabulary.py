@@ -86,7 +86,7 @@ def test_case_15_too_small_a_size_is_refused_with_the_usable_bound(subwords):
     text = "".join(f"{chr(0x4E00 + offset)}\n" for offset in range(200))
     with pytest.raises(UserError, match="size: 50 is too small .* at least 204"):
         subwords(text, size=50)
-    assert len(subwords(text, size=204)) == 204
+    assert len(subwords(text, size=204)) == 204 + 256
 
 
 def test_case_16_byte_pieces_are_decoded_and_never_break_a_line(subwords):
@@ -109,7 +109,10 @@ def test_case_23_control_tokens_come_from_the_model(write, store, pad):
 
 def test_normalisation_rules_unify_romanian_cedillas(write, subwords):
     rules = write("rules.tsv", "\ufeff# cedilla to comma\r\n15F\t219\t# ş\r\n\r\n163\t21B\r\n")
-    vocabulary = subwords("și țara\nşi ţara\n", normalization_rules=str(rules))
+    text = "și țara\nşi ţara\n"
+    as_written = subwords(text, normalization_rules=str(rules))
+    assert as_written.decode(as_written.encode(["şi  ţara³"])[0]) == "și  țara³"
+    vocabulary = subwords(text, normalization="nmt_nfkc", normalization_rules=str(rules))
     cedilla, comma = vocabulary.encode(["s\u0327i\u00a0ţara", "și țara"])
     assert cedilla == comma
     assert vocabulary.decode(cedilla) == "și țara"
@@ -143,7 +146,7 @@ def test_one_letter_words_are_not_joined(word_list):
 
 
 def test_every_vocabulary_names_its_unknown_token(word_list, subwords):
-    for vocabulary in (word_list("a\n"), subwords()):
+    for vocabulary in (word_list("a\n"), subwords(byte_fallback=False)):
         assert vocabulary.encode(["🦒"])[0][-1] == vocabulary.unknown
 
 

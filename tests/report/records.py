@@ -64,7 +64,9 @@ def run(folder, share=0.3, seed=1, settings=None, **fields):
     train(folder)
     own = {"main.random_seed": str(seed), "main.output": str(folder), "main.name": folder.name}
     outputs = [output(folder, noisy(REFERENCE, share, seed), **fields)]
-    Results(name=folder.name, settings=own | (settings or {}), outputs=outputs).write(folder)
+    settings, incidental = own | (settings or {}), ["main.output", "main.name"]
+    results = Results(name=folder.name, settings=settings, outputs=outputs, incidental=incidental)
+    results.write(folder)
 
 
 def sweep(folder, axes, outputs, models="models", name="A sweep"):

@@ -4,7 +4,7 @@ import random
 from itertools import pairwise
 
 import pytest
-from sacrebleu.metrics import BLEU, CHRF, TER, lib_ter
+from sacrebleu.metrics import BLEU, CHRF, TER
 from sacrebleu.significance import PairedTest
 
 from nmexp.cli import main
@@ -59,13 +59,13 @@ def test_tokenised_and_decomposed_text_is_pointed_out(compared, capsys):
     assert "hyp0.gz looks tokenised" in first and "hyp1.gz is not in Unicode's form NFC" in second
 
 
-@pytest.mark.parametrize("band", [25, 3])  # A narrow band hides best paths in short sentences too.
-def test_quick_ter_is_ter(monkeypatch, band):
-    monkeypatch.setattr(lib_ter, "_BEAM_WIDTH", band)
+# In long lines the band of the search hides best paths, and the limit on trials is reached.
+@pytest.mark.parametrize(("longest", "count"), [(12, 100), (90, 8)])
+def test_quick_ter_is_ter(longest, count):
     choices = random.Random(1)
     pairs = [
-        [" ".join(choices.choices(WORDS[:8], k=choices.randint(0, 12))) for _ in "hr"]
-        for _ in range(100)
+        [" ".join(choices.choices(WORDS[:8], k=choices.randint(0, longest))) for _ in "hr"]
+        for _ in range(count)
     ]
     for hypothesis, reference in pairs:
         scores = [each.sentence_score(hypothesis, [reference]) for each in (QuickTER(), TER())]

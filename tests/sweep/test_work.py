@@ -37,7 +37,7 @@ def in_this_process(monkeypatch):
     """Each model's worker, which spares it the imports."""
 
     class Worker:
-        def __init__(self, command):
+        def __init__(self, command, **options):
             self.wait = lambda: main(command[1:])
 
         def __enter__(self):
