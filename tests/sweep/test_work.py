@@ -47,6 +47,7 @@ def in_this_process(monkeypatch):
             pass
 
     monkeypatch.setattr("nmexp.sweep.launch.Popen", Worker)
+    monkeypatch.setattr("nmexp.sweep.launch.stop_with_parent", lambda: None)
 
 
 def results():
